@@ -1,0 +1,1 @@
+"""Frames, lines, boxes and grids. Nothing here reads or writes a file."""

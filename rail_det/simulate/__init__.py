@@ -1,0 +1,1 @@
+"""Simulated surveys: scenes, assets and scanners that compose freely."""

@@ -1,0 +1,23 @@
+"""Put a scene together from a world."""
+
+from rail_det.simulate import lineside
+from rail_det.simulate.electrification import OverheadLine
+from rail_det.simulate.line import Line
+from rail_det.simulate.scene import Scene
+from rail_det.simulate.shapes import Rng, pick
+from rail_det.simulate.structures import place_structures
+from rail_det.simulate.worlds import World
+
+
+def compose(world: World, length: float, rng: Rng) -> Scene:
+    ruggedness = 0.15 + 0.85 * world.variety
+    scene = Scene(Line(rng, length, pick(rng, world.tracks), ruggedness))
+    if rng.random() < world.electrified:
+        OverheadLine(scene, world, rng).build()
+    lineside.place_signals(scene, world, rng)
+    lineside.place_cabinets(scene, world, rng)
+    lineside.park_trains(scene, rng, 1.2 * world.variety)
+    place_structures(scene, rng, world.clutter_amount, ruggedness)
+    for kind in world.clutter:
+        lineside.scatter(scene, kind, rng, world.clutter_amount)
+    return scene

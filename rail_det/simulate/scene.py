@@ -1,0 +1,75 @@
+"""A line with things placed along it, and the truth about its assets."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from rail_det.geometry.frames import rotation_z
+from rail_det.simulate.line import Line
+from rail_det.simulate.shapes import Mesh
+
+_BUCKET = 20.0
+
+
+@dataclass(frozen=True)
+class Asset:
+    uid: int
+    label: int  # the index of its class
+    shape: str
+    s: float
+    t: float
+    foot: np.ndarray
+    heading: float
+    patch: tuple[float, float]  # the rectangle about the foot that a labeller would draw from above
+
+
+@dataclass(frozen=True)
+class Part:
+    """A mesh, which many parts may share, and where it stands."""
+
+    mesh: Mesh
+    s: float
+    matrix: np.ndarray | None = None
+    origin: np.ndarray | None = None
+    uid: int = 0
+
+    def triangles(self) -> Mesh:
+        if self.matrix is None:
+            return self.mesh
+        return (self.mesh.reshape(-1, 3) @ self.matrix.T + self.origin).reshape(-1, 3, 3)
+
+
+class Scene:
+    def __init__(self, line: Line) -> None:
+        self.line = line
+        self.assets: list[Asset] = []
+        self._parts: dict[int, list[Part]] = defaultdict(list)
+        self._taken: dict[int, list[tuple[float, float, float]]] = defaultdict(list)
+
+    def is_free(self, s: float, t: float, radius: float) -> bool:
+        bucket = int(s // _BUCKET)
+        taken = (spot for near in (bucket - 1, bucket, bucket + 1) for spot in self._taken[near])
+        return all((s - s0) ** 2 + (t - t0) ** 2 > (radius + r0) ** 2 for s0, t0, r0 in taken)
+
+    def reserve(self, s: float, t: float, radius: float) -> None:
+        self._taken[int(s // _BUCKET)].append((s, t, radius))
+
+    def add(self, mesh: Mesh, s: float, uid: int = 0) -> None:
+        """Add a mesh that is already in the scene's coordinates."""
+        self._parts[int(s // _BUCKET)].append(Part(mesh, s, uid=uid))
+
+    def place(self, mesh: Mesh, s: float, t: float, matrix: np.ndarray, uid: int = 0) -> None:
+        """Stand a mesh on the ground. ``matrix`` takes it to axes along and left of the track."""
+        matrix = rotation_z(float(self.line.heading_at(s))) @ matrix
+        self._parts[int(s // _BUCKET)].append(Part(mesh, s, matrix, self.line.on_ground(s, t), uid))
+
+    def register(self, label: int, shape: str, s: float, t: float, patch: tuple[float, float], yaw: float = 0) -> int:
+        """Record an asset's truth, and return the uid for its meshes."""
+        heading = float(self.line.heading_at(s)) + yaw
+        self.assets.append(Asset(len(self.assets) + 1, label, shape, s, t, self.line.on_ground(s, t), heading, patch))
+        return len(self.assets)
+
+    def parts(self, start: float, end: float) -> list[Part]:
+        buckets = range(int(start // _BUCKET), int(end // _BUCKET) + 1)
+        return [part for bucket in buckets for part in self._parts[bucket]]

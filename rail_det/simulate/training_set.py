@@ -1,0 +1,66 @@
+"""Many short, unlike surveys, taken straight through pre-processing into a dataset."""
+
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rail_det.formats.dataset import instance, write_piece
+from rail_det.geometry.boxes import box_around
+from rail_det.geometry.frames import invert, transform
+from rail_det.geometry.grids import one_per_cell
+from rail_det.geometry.polyline import Polyline
+from rail_det.prepare.cutters import overlapping_piece
+from rail_det.prepare.preprocess import preprocess
+from rail_det.prepare.recipes import PIECE_LENGTH, RECIPES
+from rail_det.prepare.tiles import Tiles, tiles_touching
+from rail_det.simulate.casting import Cloud, Run, scan
+from rail_det.simulate.compose import compose
+from rail_det.simulate.degrade import degrade, paste_at_random, read_clutter
+from rail_det.simulate.scene import Scene
+from rail_det.simulate.shapes import Rng, pick
+from rail_det.simulate.worlds import TRAINING, World
+
+_RECIPE = RECIPES["default"]
+_CORE = PIECE_LENGTH - 2 * _RECIPE.overlap
+_PIECES = 3
+_FEWEST_POINTS = 20  # an asset seen by fewer is neither a target nor an error
+_STREAM = 7  # keeps these scenes apart from those of ``simulate`` with the same seed
+
+
+def short_survey(world: World, rng: Rng, clutter: Path | None = None) -> tuple[Scene, Cloud]:
+    """A scene of three pieces as some scanner saw it, once or a few times, and as its owner thinned it."""
+    scene = compose(world, _PIECES * _CORE, rng)
+    scanner = pick(rng, world.scanners)(rng)
+    count = 1 if rng.random() < 0.9 else int(rng.integers(2, 5))
+    runs = [Run(scene, scanner.denser(count**-0.7), number + 1, rng.uniform(0.01, 0.04), rng) for number in range(count)]
+    clouds = list(scan(scene, runs))
+    if clutter is not None and rng.random() < 0.5:
+        clouds += [paste_at_random(scene, read_clutter(clutter), rng) for _ in range(rng.integers(1, 6))]
+    return scene, degrade(Cloud.join(clouds), rng)
+
+
+def write_scene(seed: int, run: int, folder: Path, clutter: Path | None = None) -> list[dict[str, Any]]:
+    """Write the pieces of one scene of the training world, and return their entries."""
+    rng = np.random.default_rng([_STREAM, run, seed])
+    scene, cloud = short_survey(TRAINING, rng, clutter)
+    tiles, own = Tiles.of(cloud.xyz), cloud[np.flatnonzero(cloud.uid)]
+    s = np.arange(-20, scene.line.length + 20, 2.0)
+    route = Polyline(scene.line.point(s, rng.normal(0, 1), 0)[:, :2], s)
+    entries = []
+    for number, (start, end) in enumerate(pairwise(np.arange(_PIECES + 1) * _CORE)):
+        piece = overlapping_piece(route, 0, start, end, 17, _RECIPE.overlap)
+        levelled = preprocess(tiles.select(tiles_touching(piece.outline)), piece, _RECIPE)
+        if levelled is None:
+            continue
+        piece_from_map, instances = invert(levelled.map_from_piece), []
+        for asset in scene.assets:
+            if start - 10 < asset.s < end + 10:
+                foot = transform(piece_from_map, asset.foot)
+                xyz = transform(piece_from_map, own.xyz[own.uid == asset.uid])
+                count = len(one_per_cell(xyz, 0.05))
+                instances.append(instance(asset.label, box_around(np.vstack([xyz, foot])), foot, count, count < _FEWEST_POINTS))
+        name = f"{run}-{seed:05d}-{number}"
+        entries.append(write_piece(folder, name, run, levelled.points, levelled.map_from_piece, instances))
+    return entries
