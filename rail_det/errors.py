@@ -1,5 +1,22 @@
 """The error that users are meant to read."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class RailDetError(Exception):
     """A fault that the user can mend. The message names the file and the cause in a line or two."""
+
+
+@contextmanager
+def about(source: object) -> Iterator[None]:
+    """Put a file's name in front of the errors of code that does not know it."""
+    try:
+        yield
+    except RailDetError as error:
+        raise RailDetError(f"{source}: {error}") from error
+
+
+def one_line(error: BaseException) -> str:
+    """A library's message, fit to be quoted."""
+    return " ".join(str(error).split())[:240].rstrip(".") or type(error).__name__

@@ -114,7 +114,7 @@ class OverheadLine:
 
         matrix = np.diag([1.0, -side, 1.0]) @ rotation_z(rng.normal(0, 0.02 + 0.04 * variety))
         matrix[:2, 2] = rng.normal(0, 0.022 if rng.random() < 0.05 + 0.2 * variety else 0.003, 2)
-        uid = scene.register(MAST, shaft.__name__, s, t, (1.1, 1.4))
+        uid = scene.register(MAST, shaft.__name__, s, t, (0.9, 1.3))
         scene.place(join(own), s, t, matrix, uid)
         scene.place(join(held), s, t, matrix)
         scene.reserve(s, t, half + 0.35)

@@ -1,0 +1,1 @@
+_base_ = ["./models/centerpoint.py", "./datasets/rail.py", "./schedules/paper.py", "./runtime.py"]

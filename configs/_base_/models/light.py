@@ -1,0 +1,1 @@
+model = dict(type="LightDetector", data_preprocessor=dict(type="Det3DDataPreprocessor"))

@@ -1,0 +1,6 @@
+_base_ = "../_base_/cp_paper.py"
+
+train_dataloader = dict(dataset=dict(runs=[2, 4]))
+val_dataloader = dict(dataset=dict(runs=[1]))
+test_dataloader = dict(dataset=dict(runs=[3]))
+randomness = dict(seed=10)

@@ -1,0 +1,6 @@
+_base_ = "../_base_/cp_paper.py"
+
+train_dataloader = dict(dataset=dict(runs=[4, 3]))
+val_dataloader = dict(dataset=dict(runs=[1]))
+test_dataloader = dict(dataset=dict(runs=[2]))
+randomness = dict(seed=22)

@@ -1,0 +1,6 @@
+_base_ = "../_base_/pp_paper.py"
+
+train_dataloader = dict(dataset=dict(runs=[2, 4]))
+val_dataloader = dict(dataset=dict(runs=[3]))
+test_dataloader = dict(dataset=dict(runs=[1]))
+randomness = dict(seed=11)

@@ -1,0 +1,1 @@
+"""Scores. These know results and references, and no model."""

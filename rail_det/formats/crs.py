@@ -1,0 +1,141 @@
+"""Coordinate systems, and the metric frame that all the work is done in."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import pyproj
+import shapely
+from pyproj import CRS, Transformer
+
+from rail_det.errors import RailDetError
+
+SITE_GRID = 'ENGCRS["Site grid",EDATUM["Site"],CS[Cartesian,2],AXIS["x",east],AXIS["y",north],LENGTHUNIT["metre",1]]'
+_MOST_DISTORTION = 0.005  # a projection that stretches more, as Web Mercator does, is not worked in
+
+
+def parse_crs(text: str, option: str = "--crs") -> CRS:
+    try:
+        return CRS.from_user_input(SITE_GRID if text.strip().lower() == "local" else text)
+    except pyproj.exceptions.CRSError:
+        raise RailDetError(f"{option} {text} is not a CRS. Give a code such as EPSG:25831, or 'local' for a site grid.") from None
+
+
+def _unbound(crs: CRS) -> CRS:
+    return crs.source_crs if crs.is_bound and crs.source_crs else crs
+
+
+def horizontal(crs: CRS) -> CRS:
+    crs = _unbound(crs)
+    crs = _unbound(crs.sub_crs_list[0]) if crs.is_compound else crs
+    return crs.to_2d() if len(crs.axis_info) == 3 and not crs.is_geocentric else crs
+
+
+def vertical(crs: CRS) -> CRS | None:
+    crs = _unbound(crs)
+    return _unbound(crs.sub_crs_list[1]) if crs.is_compound else None
+
+
+def is_local(crs: CRS) -> bool:
+    return horizontal(crs).is_engineering
+
+
+def units(crs: CRS) -> tuple[float, float]:
+    """Metres per unit in plan (1 for degrees) and in height."""
+    flat = horizontal(crs)
+    plan = 1.0 if flat.is_geographic else flat.axis_info[0].unit_conversion_factor
+    axes = (vertical(crs) or _unbound(crs)).axis_info
+    return plan, axes[-1].unit_conversion_factor if len(axes) != 2 else plan
+
+
+def same_plan(first: CRS, second: CRS) -> bool:
+    """Whether x and y mean the same in both, however each is spelled."""
+    a, b = horizontal(first), horizontal(second)
+    if a.is_engineering or b.is_engineering:
+        return a.is_engineering and b.is_engineering and units(a) == units(b)
+    return a.equals(b, ignore_axis_order=True) or (a.to_epsg() or -1) == b.to_epsg()
+
+
+def agree(first: CRS, second: CRS) -> bool:
+    """Whether two CRSs can describe one survey. One may name a height system where the other is silent."""
+    a, b = vertical(first), vertical(second)
+    return same_plan(first, second) and (a is None or b is None or a.equals(b) or (a.to_epsg() or -1) == b.to_epsg())
+
+
+@contextmanager
+def _offline() -> Iterator[None]:
+    was_on = pyproj.network.is_network_enabled()
+    pyproj.network.set_network_enabled(False)
+    try:
+        yield
+    finally:
+        pyproj.network.set_network_enabled(was_on)
+
+
+@cache
+def _projector(crs: str, projection: str) -> Transformer:
+    flat = horizontal(CRS(crs))
+    return Transformer.from_crs(flat, CRS(projection), always_xy=True)
+
+
+@dataclass(frozen=True)
+class MetricFrame:
+    """A scan's CRS in metres: scaled if it is in feet, projected about the survey if it is in degrees."""
+
+    crs: str
+    plan_unit: float
+    height_unit: float
+    projection: str | None = None
+
+    @staticmethod
+    def of(crs: CRS, near: np.ndarray) -> "MetricFrame":
+        flat = horizontal(crs)
+        if flat.is_engineering:
+            return MetricFrame(crs.to_wkt(), *units(crs))
+        if not (flat.is_geographic or flat.is_projected):
+            raise RailDetError(f"{crs.name} is not a map projection or latitude and longitude. Reproject it first.")
+        to_degrees = Transformer.from_crs(flat, flat.geodetic_crs, always_xy=True)
+        step = 1e-4 if flat.is_geographic else 100 / units(crs)[0]
+        lon, lat = to_degrees.transform(near[0] + np.array([0, step]), near[1] + np.zeros(2))
+        if not (np.abs(lat) <= 90).all() or not (np.abs(lon) <= 400).all():
+            raise RailDetError(f"the coordinates ({near[0]:.1f}, {near[1]:.1f}) cannot be in {crs.name}. Check the CRS.")
+        if flat.is_projected and abs(100 / flat.get_geod().line_length(lon, lat) - 1) < _MOST_DISTORTION:
+            return MetricFrame(crs.to_wkt(), *units(crs))
+        conversion = pyproj.crs.coordinate_operation.TransverseMercatorConversion(round(lat[0], 1), round(lon[0], 1))
+        projection = pyproj.crs.ProjectedCRS(conversion, geodetic_crs=flat.geodetic_crs)
+        return MetricFrame(crs.to_wkt(), *units(crs), projection.to_wkt())
+
+    def _convert(self, points: np.ndarray, inverse: bool) -> np.ndarray:
+        scale = np.array([self.plan_unit, self.plan_unit, self.height_unit])[: points.shape[1]]
+        converted = points / scale if inverse else points * scale
+        if self.projection is not None:
+            projector = _projector(self.crs, self.projection)
+            x, y = (points[:, axis].astype(float).tolist() if len(points) == 1 else points[:, axis] for axis in (0, 1))
+            converted[:, 0], converted[:, 1] = projector.transform(x, y, direction="INVERSE" if inverse else "FORWARD")
+        return converted
+
+    def to_metres(self, points: np.ndarray) -> np.ndarray:
+        """Rows of x, y and perhaps z, from the scan's CRS."""
+        return self._convert(points, inverse=False)
+
+    def to_scan(self, points: np.ndarray) -> np.ndarray:
+        return self._convert(points, inverse=True)
+
+    def shapes_to_scan(self, shapes: np.ndarray) -> np.ndarray:
+        return shapely.transform(shapes, self.to_scan)
+
+    def shapes_to_metres(self, shapes: np.ndarray) -> np.ndarray:
+        return shapely.transform(shapes, self.to_metres)
+
+    def roughly_from(self, crs: CRS | None, xy: np.ndarray) -> np.ndarray:
+        """Plan coordinates from another CRS, to a metre or so: enough to steer by, never to place a foot."""
+        own = CRS(self.crs)
+        if crs is not None and not same_plan(crs, own):
+            if is_local(own) or is_local(crs):
+                raise RailDetError(f"it is in {crs.name} and the scan in {own.name}, and nothing ties a site grid to the map.")
+            with _offline():
+                transformer = Transformer.from_crs(horizontal(crs), horizontal(own), always_xy=True)
+                xy = np.column_stack(transformer.transform(xy[:, 0], xy[:, 1]))
+        return self.to_metres(xy)

@@ -1,0 +1,142 @@
+"""Text tables as instruments and spreadsheets save them."""
+
+import csv
+import re
+from collections.abc import Callable, Iterable
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from rail_det.errors import RailDetError, one_line
+from rail_det.formats.files import replacing
+
+TEXT_SUFFIXES = (".csv", ".txt", ".tsv", ".tab", ".dat", ".asc", ".pos", ".log", ".trj", ".xyz", "")
+MOST_BYTES = 1 << 30
+_PREAMBLE = 300  # lines in which the header must come
+_BLANKS = " "
+_SEPARATORS = (",", ";", "\t", "|", _BLANKS)
+_UNITS = re.compile(r"\s*(\([^)]*\)|\[[^\]]*\])")
+_DATE_BLANK = re.compile(r"(?<=[-/.]\d\d) +(?=\d\d?:\d\d)")
+_FORMULA = re.compile(r"\s*[-=+@]|[\t\r]")
+_NOT_A_VALUE = {"sd", "std", "stdev", "sigma", "rms", "err", "error", "accuracy", "acc", "vel", "velocity", "speed"}
+
+ALIASES = {
+    "x": ("x", "easting", "east", "e", "xcoord", "xcoordinate", "rechtswert"),
+    "y": ("y", "northing", "north", "n", "ycoord", "ycoordinate", "hochwert"),
+    "latitude": ("latitude", "lat", "breedtegraad", "breitengrad"),
+    "longitude": ("longitude", "lon", "long", "lng", "lengtegraad", "längengrad"),
+}
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", _UNITS.sub("", name)).casefold())
+
+
+def find_column(names: Iterable[str], aliases: Iterable[str]) -> str | None:
+    """The column that is called by one of the aliases or, failing that, has one as a word."""
+    words = {name: _words(name) for name in names}
+    wanted = ["".join(_words(alias)) for alias in aliases]
+    exact = (name for alias in wanted for name, own in words.items() if "".join(own) == alias)
+    partial = (
+        name
+        for alias in wanted
+        for name, own in words.items()
+        if alias in own and alias not in "ent" and len(own) <= 3 and not _NOT_A_VALUE.intersection(own)
+    )
+    return next(exact, None) or next(partial, None)
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator == _BLANKS:
+        line = " ".join(_DATE_BLANK.sub("T", line).split())
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=separator != "\t"), [])]
+
+
+def _headers(line: str) -> Iterable[tuple[str, list[str]]]:
+    line = line.strip("\r\n").lstrip("#%/")
+    for separator in _SEPARATORS[:-1]:
+        yield separator, _split(line, separator)
+    yield _BLANKS, _split(_UNITS.sub("", line), _BLANKS)
+    yield _BLANKS, re.split(r"\s{2,}", line.strip())
+
+
+def _layout(lines: list[str], suffices: Callable[[list[str]], bool]) -> tuple[int, list[str], str] | None:
+    """The header's line, its names and the rows' separator, which in POSPac's exports is not the header's."""
+    first = None
+    for number, line in enumerate(lines[:_PREAMBLE]):
+        for own, names in _headers(line):
+            if len(names) < 2 or not suffices(names):
+                continue
+            first = first or (number, names, own)
+            rows = [row for row in lines[number + 1 : number + 12] if re.search(r"\d", row)]
+            for separator in (own, *_SEPARATORS):
+                widths = [len(_split(row, separator)) for row in rows]
+                if 2 * sum(width - len(names) in (0, 1) for width in widths) > len(rows):
+                    return number, names, separator
+    return first
+
+
+def read_table(path: Path, suffices: Callable[[list[str]], bool], needs: str, wanted: Callable[[list[str]], Iterable[str | None]] | None = None) -> pd.DataFrame:
+    """A table's cells as text, indexed by line number. Its header is the first line whose names suffice."""
+    if path.stat().st_size > MOST_BYTES:
+        raise RailDetError(f"{path} is larger than the limit of {MOST_BYTES >> 30} GiB for a table. Thin or split it.")
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        lines = list(islice(iter(lambda: file.readline(1 << 16), ""), _PREAMBLE + 12))
+        if not "".join(lines).strip():
+            raise RailDetError(f"{path} is empty.")
+        if "\0" in lines[0]:
+            raise RailDetError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.")
+        try:
+            layout = _layout([line.replace("\0", "") for line in lines], suffices)
+            if layout is None:
+                raise RailDetError(f"{path} has no header row with {needs}.")
+            number, names, separator = layout
+            columns = {names.index(name): name for name in (wanted(names) if wanted else names) if name}
+            file.seek(0)
+            rows: Iterable[str] = islice(file, number + 1, None)
+            if separator == _BLANKS:
+                rows = (" ".join((_DATE_BLANK.sub("T", row) if ":" in row else row).split()) for row in rows)
+            reader = csv.reader(rows, delimiter=separator, skipinitialspace=separator != "\t")
+            index, cells = [], []
+            for row in reader:
+                if "".join(row[len(names) :]).strip() and re.match(r"[-+\d]", row[0]):
+                    raise RailDetError(f"{path}, line {number + 1 + reader.line_num}, has more values than the header has names.")
+                index.append(number + 1 + reader.line_num)
+                cells.append(tuple(row[n].strip() if n < len(row) else "" for n in columns))
+        except csv.Error as error:
+            raise RailDetError(f"{path} is not a table ({one_line(error)}).") from error
+    return pd.DataFrame(cells, index, list(columns.values()), dtype=str)
+
+
+def numbers(cells: pd.Series) -> np.ndarray:
+    """Numbers with either decimal mark, grouped or not; NaN for what is none."""
+    sample = cells.iloc[:: max(1, len(cells) // 500)]
+    if sample.str.contains(r"[,\s'’−°]|\..*\.").any():
+        cells = cells.str.replace(r"[\s'’°]", "", regex=True).str.replace("−", "-")
+        point_is_decimal = cells.str.contains(r",.*\.|,.*,").any()
+        comma_is_decimal = not point_is_decimal and cells.str.contains(r",|\..*\.").any()
+        if comma_is_decimal and not cells.str.fullmatch(r"[^.,]*\.(\d{1,2}|\d{4,})").any():
+            cells = cells.str.replace(".", "")
+        cells = cells.str.replace(",", "" if point_is_decimal else ".")
+    return pd.to_numeric(cells, errors="coerce").to_numpy(float)
+
+
+def coordinates(table: pd.DataFrame, columns: tuple[str, str], path: Path) -> np.ndarray:
+    """Two columns of numbers. Rows of units, titles or blanks give NaN; a mangled number is an error."""
+    xy = np.column_stack([numbers(table[name]) for name in columns])
+    for name, values in zip(columns, xy.T, strict=True):
+        unread = table[name][np.isnan(values)]
+        if len(mangled := unread[unread.str.match(r"[-+]?\d")]):
+            raise RailDetError(f"{path}, line {mangled.index[0]}: {name} is {mangled.iloc[0]!r}, which is not a decimal number.")
+    return xy
+
+
+def write_csv(path: Path, table: pd.DataFrame) -> None:
+    """Write CSV in which a spreadsheet can take no text for a formula."""
+    safe = table.copy()
+    for name in safe.select_dtypes(["object", "string"]):
+        safe[name] = safe[name].map(lambda cell: f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell)
+    with replacing(path) as draft:
+        safe.to_csv(draft, index=False, lineterminator="\r\n")

@@ -1,0 +1,1 @@
+"""Run tasks on all cores or on a cluster, and keep their results so that a stopped run goes on."""

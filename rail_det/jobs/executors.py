@@ -1,0 +1,103 @@
+"""Where tasks run. The task code is the same everywhere."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent import futures
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, TypeVar
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+from threadpoolctl import threadpool_limits
+
+from rail_det.errors import RailDetError, one_line
+
+T = TypeVar("T")
+MOST_WORKERS = 256
+_BY_DEFAULT = 8  # at most; more only on request, as each worker takes a few hundred MB
+_AHEAD = 1000  # tasks handed out but not finished
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _start_worker() -> None:
+    """Keep to one core, leave Ctrl-C to the parent, and never outlive it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _one_thread()
+
+    def watch() -> None:
+        multiprocessing.parent_process().join()  # type: ignore[union-attr]
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _one_thread() -> None:
+    os.environ["OMP_NUM_THREADS"] = "1"  # for libraries that are yet to be loaded
+    threadpool_limits(1)
+
+
+@dataclass(frozen=True)
+class Workers:
+    executor: futures.Executor
+    lost: tuple[type[BaseException], ...]  # what the executor raises when a worker has died
+    progress: bool
+
+    def run(self, title: str, task: Callable[..., T], arguments: Sequence[tuple[Any, ...]]) -> list[T]:
+        """Each task's result, in order. The first failure stops them all."""
+        results: list[Any] = [None] * len(arguments)
+        waiting, running = enumerate(arguments), dict[futures.Future, int]()
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        with Progress(*columns, console=Console(stderr=True), auto_refresh=False, disable=not (self.progress and sys.stderr.isatty())) as bar:
+            row = bar.add_task(title, total=len(arguments))
+            try:
+                while True:
+                    running |= {self.executor.submit(task, *given): n for n, given in islice(waiting, _AHEAD - len(running))}
+                    if not running:
+                        return results
+                    for done in futures.wait(running, 0.2, futures.FIRST_EXCEPTION).done:
+                        results[running.pop(done)] = done.result()
+                        bar.advance(row)
+                    bar.refresh()
+            except self.lost as error:
+                raise RailDetError("A worker died, perhaps for lack of memory. Run the same command again to go on, or lower --workers.") from error
+            finally:
+                for future in running:
+                    future.cancel()
+
+
+@contextmanager
+def start_workers(workers: int | None = None, scheduler: str | None = None, progress: bool = False) -> Iterator[Workers]:
+    """A Dask cluster if one is asked for; otherwise plain processes, which start seconds sooner."""
+    if workers is not None and scheduler is not None:
+        raise RailDetError("Give --workers or --scheduler, not both.")
+    if workers is not None and not 1 <= workers <= MOST_WORKERS:
+        raise RailDetError(f"--workers must be from 1 to {MOST_WORKERS}.")
+    if workers is None and scheduler is None:
+        # Forking saves each worker its imports, but is safe neither on macOS nor once torch runs threads.
+        method = "fork" if sys.platform == "linux" and "torch" not in sys.modules else "spawn"
+        with futures.ProcessPoolExecutor(min(_cores(), _BY_DEFAULT), multiprocessing.get_context(method), _start_worker) as pool:
+            yield Workers(pool, (futures.BrokenExecutor,), progress)
+        return
+
+    import distributed
+
+    with ExitStack() as stack:
+        if scheduler is None:
+            quiet = {"dashboard_address": None, "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}, "silence_logs": logging.CRITICAL}
+            scheduler = stack.enter_context(distributed.LocalCluster(n_workers=workers, threads_per_worker=1, host="127.0.0.1", memory_limit=0, **quiet))
+        try:
+            client = stack.enter_context(distributed.Client(scheduler, timeout=10, set_as_default=False))
+            client.wait_for_workers(1, timeout=60)
+        except (OSError, ValueError, TimeoutError, distributed.TimeoutError) as error:
+            raise RailDetError(f"No Dask scheduler with a worker answers at {scheduler} ({one_line(error)}).") from error
+        yield Workers(client.get_executor(pure=False), (distributed.KilledWorker, futures.CancelledError), progress)

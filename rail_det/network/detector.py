@@ -1,0 +1,86 @@
+"""The default detector: both networks, and the losses that train them together."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from rail_det.classes import CLASSES
+from rail_det.encoding.grid import Grid, decode
+from rail_det.encoding.views import Viewer
+from rail_det.formats.dataset import Objects
+from rail_det.network.layers import Proposer, Verifier
+from rail_det.network.targets import UNSURE, map_targets, verdict_targets
+
+TRAINING_GRID = Grid.over(-28.8, -16, 28.8, 16)  # pieces are shifted about under it
+_PER_PIECE = 18  # candidates that the verifier learns from; a fixed number keeps its kernels cached
+_TAIL = 40
+
+
+class Detector(nn.Module):
+    def __init__(self, bfloat16: bool = False) -> None:
+        """``bfloat16`` trains about twice as fast on processors that have it, and slower on the others."""
+        super().__init__()
+        self.proposer, self.verifier = Proposer(), Verifier()
+        self.to(memory_format=torch.channels_last)
+        self.bfloat16 = bfloat16
+        self.rng = np.random.default_rng(torch.initial_seed())
+
+    def forward(self, occupancy: Tensor, views: Tensor) -> tuple[Tensor, Tensor]:
+        """Both networks side by side, which is how one ONNX file holds them."""
+        return self.proposer(occupancy.float()), self.verifier(views.float())
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.proposer.head.weight.device)
+
+    def _run(self, network: nn.Module, array: np.ndarray) -> Tensor:
+        tensor, halved = self._tensor(array), self.bfloat16 and self.training
+        with torch.autocast(tensor.device.type, torch.bfloat16, enabled=halved):
+            return network(tensor.to(torch.bfloat16 if halved else torch.float32)).float()
+
+    @torch.no_grad()
+    def propose(self, occupancy: np.ndarray) -> np.ndarray:
+        return self._run(self.proposer, occupancy[None])[0].cpu().numpy()
+
+    @torch.no_grad()
+    def verify(self, views: np.ndarray) -> np.ndarray:
+        return self._run(self.verifier, views).cpu().numpy()
+
+    def losses(self, pieces: list[np.ndarray], labelled: list[Objects]) -> dict[str, Tensor]:
+        """The verifier learns from the proposer's own peaks, so its negatives are always the hardest."""
+        grid, heats = TRAINING_GRID, len(CLASSES)
+        maps = self._run(self.proposer, np.stack([grid.occupancy(points) for points in pieces]))
+        targets = [map_targets(objects, grid) for objects in labelled]
+        wanted, weights = (self._tensor(np.stack(arrays)) for arrays in zip(*targets, strict=True))
+        count = (wanted[:, :heats] == 1).sum().clamp(min=len(pieces))
+        losses = {
+            "loss_heat": (_focal(maps[:, :heats], wanted[:, :heats]) * weights[:, :heats]).sum() / count,
+            "loss_box": ((maps[:, heats:] - wanted[:, heats:]).abs() * weights[:, heats:]).sum() / count,
+        }
+        lessons = [self._lesson(*sample) for sample in zip(pieces, labelled, maps.detach().cpu().numpy(), strict=True)]
+        views, labels, ways = (np.concatenate(arrays) for arrays in zip(*lessons, strict=True))
+        verdicts, classes = self._run(self.verifier, views), self._tensor(labels)
+        errors = functional.cross_entropy(verdicts[:, :-2], classes, ignore_index=UNSURE, label_smoothing=0.01, reduction="sum")
+        misses = (verdicts[:, -2:] - self._tensor(ways)).abs().sum(dim=1) * (classes > 0)
+        return losses | {"loss_verdict": 3 * errors / len(labels), "loss_foot": 3 * misses.float().mean()}
+
+    def _lesson(self, points: np.ndarray, objects: Objects, maps: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Views and answers for the assets of a piece and for its most tempting background."""
+        rng, grid = self.rng, TRAINING_GRID
+        in_view = ~objects.ignored & (np.abs(objects.feet[:, :2]) < [-grid.left, -grid.bottom]).all(axis=1)
+        assets = rng.permutation(objects.feet[in_view])[: _PER_PIECE // 2]
+        assets += rng.normal(0, 0.1, assets.shape) * rng.choice([1, 1, 2.5], (len(assets), 1))
+        peaks = decode(maps, grid, 1e-4, _TAIL + len(objects.labels)).feet
+        peaks = peaks[verdict_targets(objects, peaks)[0] == 0]
+        hardest = _PER_PIECE - len(assets) - 3
+        anywhere = rng.uniform(-1, 1, (_PER_PIECE, 3)) * [-grid.left, -grid.bottom, 0]
+        places = np.vstack([assets, peaks[:hardest], rng.permutation(peaks[hardest:]), anywhere])[:_PER_PIECE]
+        viewer = Viewer(points)
+        places[:, 2] = viewer.ground_under(places) + rng.normal(0, 0.06, len(places))
+        return viewer.views(places), *verdict_targets(objects, places)
+
+
+def _focal(logits: Tensor, wanted: Tensor) -> Tensor:
+    """The focal loss for heat maps, which goes easy on cells near a peak."""
+    chance, miss = torch.sigmoid(logits), functional.softplus(logits)
+    return torch.where(wanted == 1, (1 - chance).square() * (miss - logits), (1 - wanted).square().square() * chance.square() * miss)

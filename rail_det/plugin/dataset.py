@@ -1,0 +1,55 @@
+"""The dataset that ``rail-det prepare`` writes."""
+
+from pathlib import Path
+from typing import Any
+
+from mmdet3d.registry import DATASETS
+from mmengine.dataset import BaseDataset
+
+from rail_det.classes import CLASSES
+from rail_det.errors import RailDetError
+from rail_det.formats.dataset import INFOS, read_infos
+
+
+@DATASETS.register_module()
+class RailDataset(BaseDataset):
+    """Pieces of some runs, those without an asset included.
+
+    ``pieces`` narrows them to these places in the infos, ``without`` turns classes into background, and
+    ``passes`` repeats the whole, each time with another seed for the order of the points.
+    """
+
+    def __init__(
+        self,
+        data_root: str,
+        runs: list[int] | None = None,
+        pieces: list[int] | None = None,
+        without: tuple[str, ...] = (),
+        passes: int = 1,
+        **options: Any,
+    ) -> None:
+        self.runs, self.pieces, self.without, self.passes = runs, pieces, without, passes
+        try:
+            super().__init__(ann_file=INFOS, data_root=data_root, **options)
+        except RailDetError as error:
+            raise SystemExit(str(error)) from None
+
+    def load_data_list(self) -> list[dict[str, Any]]:
+        folder = Path(self.data_root)
+        infos = read_infos(folder)
+        present = sorted({piece["run"] for piece in infos["pieces"]})
+        if absent := sorted(set(self.runs or ()) - set(present)):
+            raise RailDetError(f"The config asks for runs {absent}, but {folder} holds runs {present}.")
+        self._metainfo.update(classes=CLASSES, recipe=infos["recipe"], frame=infos.get("frame"), passes=self.passes)
+        chosen = [infos["pieces"][n] for n in (range(len(infos["pieces"])) if self.pieces is None else self.pieces)]
+        return [
+            {
+                "path": str(folder / piece["points"]),
+                "map_from_piece": piece["map_from_piece"],
+                "instances": [one for one in piece["instances"] if CLASSES[one["label"]] not in self.without],
+                "repeat": repeat,
+            }
+            for repeat in range(self.passes)
+            for piece in chosen
+            if self.runs is None or piece["run"] in self.runs
+        ]

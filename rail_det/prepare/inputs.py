@@ -1,0 +1,192 @@
+"""A survey and its log, checked against each other and turned into stored points and a plan of pieces."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import shapely
+from pyproj import CRS
+
+from rail_det.errors import RailDetError, about
+from rail_det.formats.crs import MetricFrame, is_local, parse_crs
+from rail_det.formats.logs import Log, read_logs
+from rail_det.formats.scans import Survey, open_survey
+from rail_det.geometry.polyline import Polyline, runs_of
+from rail_det.jobs.executors import Workers
+from rail_det.prepare.cutters import Piece
+from rail_det.prepare.recipes import Recipe
+from rail_det.prepare.routes import Plan, plan_pieces
+from rail_det.prepare.store import MOST_POINTS_IN_A_PIECE, Store
+from rail_det.prepare.tiles import TILE, tile_key, tile_numbers, tiles_touching
+from rail_det.prepare.trips import Trip, split_trips
+
+HALF_WIDTHS = (2.0, 100.0)
+MOST_KM = 50_000  # in one log
+
+
+@dataclass(frozen=True)
+class Source:
+    """What every command that reads a survey is told about it."""
+
+    scans: Sequence[Path]
+    trajectory: Path | None = None
+    crs: str | None = None
+    trajectory_crs: str | None = None
+    half_width: float = 15.0
+    log_columns: Mapping[str, str] = field(default_factory=dict)
+    region: Path | None = None  # a polygon; the log counts only inside it
+
+
+def _extent(survey: Survey, margin: float) -> shapely.Geometry | None:
+    """The area that the headers claim, in metres."""
+    if any(scan.bounds is None for scan in survey.scans):
+        return None
+    boxes = np.array([shapely.box(*scan.bounds[:, :2].ravel()) for scan in survey.scans if scan.bounds is not None])
+    corners = survey.frame.shapes_to_metres(boxes)
+    if not np.isfinite(shapely.get_coordinates(corners)).all():
+        return None
+    return shapely.union_all(shapely.buffer(corners, margin, join_style="mitre"))
+
+
+def _trips_of(log: Log, frame: MetricFrame) -> list[Trip]:
+    xy = frame.roughly_from(log.crs, log.xy)
+    real = (np.abs(xy) < 1e9).all(axis=1)
+    if real.sum() < 2 or not np.ptp(xy[real], axis=0).any():
+        return []
+    if log.drawn:
+        return [Trip(Polyline(xy[real]))]
+    return split_trips(xy[real], *(None if values is None else values[real] for values in (log.time, log.odometer)))
+
+
+def _why_not(logs: list[Log], survey: Survey, extent: shapely.Geometry) -> str:
+    """The likeliest reason that a log misses the scan."""
+
+    def gap(swapped: bool) -> float:
+        xy = np.vstack([survey.frame.roughly_from(log.crs, log.xy[:: 1 + len(log.xy) // 2000, :: -1 if swapped else 1]) for log in logs])
+        return float(shapely.distance(shapely.points(xy[np.isfinite(xy).all(axis=1)]), extent).min(initial=np.inf))
+
+    in_degrees = logs[0].crs is not None and logs[0].crs.is_geographic
+    if gap(False) == 0:
+        return "it does not move along it"
+    if gap(True) < 100:
+        return f"its {'latitude and longitude' if in_degrees else 'x and y'} are swapped"
+    distance = f"it passes {gap(False) / 1000:,.2f} km away. " if np.isfinite(gap(False)) else ""
+    return f"{distance}It may be the log of another line, or need --trajectory-crs"
+
+
+def _inside(trips: list[Trip], region: Path, frame: MetricFrame) -> list[Trip]:
+    """Each visit to a region as a trip of its own."""
+    from rail_det.formats.vectors import read_layers
+
+    areas = []
+    for layer in read_layers(region).values():
+        with about(region):
+            areas += list(shapely.transform(layer.geometry.to_numpy(), lambda xy, crs=layer.crs: frame.roughly_from(crs, xy)))
+    area, visits = shapely.union_all(shapely.make_valid(areas)), []
+    for trip in trips:
+        stations = trip.line.steps(4)
+        xy = trip.line.at(stations)
+        odometer = None if trip.odometer is None else np.interp(stations, trip.line.stations, trip.odometer)
+        for first, last in runs_of(shapely.contains_xy(area, *xy.T)):
+            if last - first > 2:
+                visits.append(Trip(Polyline(xy[first:last]), None if odometer is None else odometer[first:last], trip.guessed))
+    if not visits:
+        raise RailDetError(f"No trip passes through a polygon of {region}.")
+    return visits
+
+
+@dataclass(frozen=True)
+class Inputs:
+    source: Source
+    survey: Survey
+    trips: list[Trip]  # none if there is no log
+    logs: list[Log]
+
+    @staticmethod
+    def open(source: Source) -> "Inputs":
+        """Find every fault that shows without decoding the scan."""
+        if not HALF_WIDTHS[0] <= source.half_width <= HALF_WIDTHS[1]:
+            raise RailDetError(f"--half-width must be from {HALF_WIDTHS[0]:g} to {HALF_WIDTHS[1]:g} m.")
+        survey = open_survey(source.scans, source.crs)
+        if source.trajectory is None:
+            if source.region is not None or source.trajectory_crs is not None:
+                raise RailDetError("--region and --trajectory-crs need --trajectory.")
+            return Inputs(source, survey, [], [])
+        path = Path(source.trajectory)
+        crs = None if source.trajectory_crs is None else parse_crs(source.trajectory_crs, "--trajectory-crs")
+        logs = read_logs(path, crs, is_local(CRS(survey.frame.crs)), source.log_columns)
+        with about(path):
+            trips = [trip for log in logs for trip in _trips_of(log, survey.frame)]
+        inputs = Inputs(source, survey, trips, logs)
+        if (extent := _extent(survey, source.half_width)) is not None:
+            shapely.prepare(extent)
+            trips = [trip for trip in trips if extent.intersects(shapely.LineString(trip.line.xy))]
+            if not trips:
+                raise inputs.misses(extent)
+        elif not trips:
+            raise RailDetError(f"{path} holds no movement.")
+        if sum(trip.line.length for trip in trips) > MOST_KM * 1000:
+            raise RailDetError(f"{path} is longer than the limit of {MOST_KM:,} km. Split the survey.")
+        return Inputs(source, survey, _inside(trips, Path(source.region), survey.frame) if source.region else trips, logs)
+
+    def misses(self, extent: shapely.Geometry) -> RailDetError:
+        reason = _why_not(self.logs, self.survey, extent)
+        return RailDetError(f"The trajectory {self.source.trajectory} misses the scan {self.survey.name}: {reason}.")
+
+    def plan(self, store: Store, workers: Workers, recipe: Recipe) -> Plan:
+        """Cut along the trips that meet the points or, without a log, along the ridge of the points."""
+        keys = store.keys
+
+        def meets_points(line: Polyline) -> bool:
+            xy = line.at(line.steps(TILE))
+            around = np.floor(xy / TILE).astype(np.int64)[:, None] + np.mgrid[-1:2, -1:2].reshape(2, -1).T
+            return bool(np.isin(tile_key(around[..., 0], around[..., 1]), keys).any())
+
+        trips = [trip for trip in self.trips if meets_points(trip.line)]
+        if self.trips and not trips:
+            raise self.misses(shapely.multipoints(tile_numbers(keys[:: 1 + len(keys) // 5000]) * TILE).buffer(TILE, quad_segs=1))
+        lines = [trip.line if recipe.overlap else trip.by_odometer() for trip in trips]
+        if not trips:
+            lines = _trace(store, workers)
+            if not lines:
+                raise RailDetError(f"No track can be traced in {self.survey.name}: it has no 20 m of ground. Give --trajectory.")
+        elif guessed := [shapely.LineString(xy).buffer(150) for trip in trips for xy in trip.guessed]:
+            # A curve drawn across a long gap in the log may leave the track; the points know better.
+            near = store.part(np.unique(np.concatenate([tiles_touching(area) for area in guessed])))
+            lines += _departures(_trace(near, workers), lines, shapely.union_all(guessed).buffer(-100))
+        return plan_pieces(lines, self.source.half_width, recipe)
+
+    def points_for(self, piece: Piece, store: Store, margin: float = 0.0) -> Store:
+        part = store.part(tiles_touching(piece.outline.buffer(margin, join_style="mitre") if margin else piece.outline))
+        if part.count > MOST_POINTS_IN_A_PIECE:
+            raise RailDetError(f"{self.survey.name} has {part.count:,} points around {piece.start:.0f} m along the line; the limit for one piece is {MOST_POINTS_IN_A_PIECE:,}. Thin the scan.")
+        return part
+
+
+def _density(store: Store) -> np.ndarray:
+    from rail_det.prepare.ridge import ground_density
+
+    return ground_density(store.load())
+
+
+def _trace(store: Store, workers: Workers) -> list[Polyline]:
+    from rail_det.prepare.ridge import trace_routes
+
+    keys, first = np.unique(store.rows[:, 0], return_index=True)
+    if not len(keys):
+        return []
+    batch = np.concatenate([[0], np.cumsum(store.rows[:, 3])])[first] // 4_000_000
+    parts = [(store.part(own),) for own in np.split(keys, np.flatnonzero(np.diff(batch)) + 1)]
+    return trace_routes(np.vstack(workers.run("Tracing the track", _density, parts)))
+
+
+def _departures(traced: list[Polyline], known: list[Polyline], area: shapely.Geometry) -> list[Polyline]:
+    """The traced lines that stray from the known ones inside an area."""
+    strays = []
+    for line in traced:
+        xy = line.at(line.steps(4))
+        apart = np.min([other.locate(xy)[2] for other in known], axis=0)
+        if (apart[shapely.contains_xy(area, *xy.T)] > 4).any():
+            strays.append(line)
+    return strays

@@ -1,0 +1,3 @@
+"""One colour for each class, everywhere. They stay apart for colour-blind readers."""
+
+COLOURS = {"mast": "#d55e00", "tension_rod": "#0072b2", "signal": "#b5529b", "relay_cabinet": "#009e73"}

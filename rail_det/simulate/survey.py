@@ -1,0 +1,142 @@
+"""``rail-det simulate``: write a survey as the paper's was delivered, and the truth about it."""
+
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from itertools import chain
+from pathlib import Path
+
+import laspy
+import numpy as np
+import pandas as pd
+from pyproj import CRS, Transformer
+from scipy.spatial import cKDTree
+
+from rail_det.classes import CLASSES
+from rail_det.errors import RailDetError
+from rail_det.formats.files import check_stamp, read_json, replacing, stamp, write_json
+from rail_det.formats.tables import write_csv
+from rail_det.geometry.frames import turned
+from rail_det.simulate.casting import LEAD, Cloud, Run, scan
+from rail_det.simulate.compose import compose
+from rail_det.simulate.degrade import paste_at_random, read_clutter, thin
+from rail_det.simulate.scene import Asset, Scene
+from rail_det.simulate.shapes import Rng, pick
+from rail_det.simulate.worlds import WORLDS
+
+SCAN_CRS, LOG_CRS = "EPSG:32631", "EPSG:4258"
+GENERATOR = "rail-det simulate"
+LENGTHS, MOST_RUNS = (50.0, 200_000.0), 32
+_ORIGIN = np.array([712_000.0, 5_792_000.0, 50.0])
+_START = datetime(2021, 6, 14, 9, tzinfo=timezone.utc).timestamp()
+_STOP = 90.0  # seconds that the train stands between runs; the scan's clock skips a third of them
+_STAMP = stamp("simulation", 1)
+
+
+@dataclass(frozen=True)
+class Simulated:
+    scan: Path
+    trajectory: Path
+    truth: Path
+
+
+def _header() -> laspy.LasHeader:
+    header = laspy.LasHeader(version="1.4", point_format=6)
+    header.add_extra_dims([laspy.ExtraBytesParams(*field) for field in (("label", "u1"), ("uid", "u4"), ("run", "u1"))])
+    header.scales, header.offsets, header.generating_software = np.full(3, 0.001), _ORIGIN, GENERATOR
+    header.add_crs(CRS(SCAN_CRS))
+    return header
+
+
+class _Labeller:
+    """Labels as a person draws them from above: the asset, and whatever shares its patch of ground."""
+
+    def __init__(self, assets: list[Asset]) -> None:
+        self.assets = assets
+        self.tree = cKDTree([asset.foot[:2] for asset in assets])
+        self.labels = np.array([0, *(asset.label + 1 for asset in assets)], np.uint8)
+
+    def uids(self, cloud: Cloud) -> np.ndarray:
+        uids, (x, y) = cloud.uid.copy(), np.ascontiguousarray(cloud.xyz[:, :2].T)
+        for n in self.tree.query_ball_point([(x.min() + x.max()) / 2, (y.min() + y.max()) / 2], np.hypot(np.ptp(x), np.ptp(y)) / 2 + 2):
+            asset = self.assets[n]
+            near = np.flatnonzero(np.abs(x - asset.foot[0]) < 2)
+            near = near[(np.abs(y[near] - asset.foot[1]) < 2) & (uids[near] == 0)]
+            own = turned(cloud.xyz[near, :2] - asset.foot[:2], -asset.heading)
+            below_crowns = cloud.xyz[near, 2] < asset.foot[2] + (10, 1, 1, 1)[asset.label]
+            uids[near[(np.abs(own) < np.array(asset.patch) / 2).all(axis=1) & below_crowns]] = asset.uid
+        return uids
+
+
+def _log(runs: list[Run], starts: np.ndarray, rng: Rng) -> pd.DataFrame:
+    """Five positions a second, in local summer time, while the scan's clock is in UTC and skips."""
+    to_log, tables, odometer = Transformer.from_crs(SCAN_CRS, LOG_CRS, always_xy=True), [], 0.0
+    for number, (run, start) in enumerate(zip(runs, starts, strict=True)):
+        seconds = np.linspace(0, run.duration, int(run.duration * 5) + 1)
+        s = (seconds if run.number % 2 else run.duration - seconds) * run.speed - LEAD
+        xyz = run.line.point(s, 0, run.scanner.height) + _ORIGIN + rng.normal(0, 0.01, (len(s), 3))
+        longitude, latitude = to_log.transform(xyz[:, 0], xyz[:, 1])
+        time = pd.to_datetime(start + 7200 + number * _STOP / 3 + seconds, unit="s").strftime("%Y-%m-%dT%H:%M:%S.%f").str[:-3]
+        columns = {"latitude": latitude.round(9), "longitude": longitude.round(9), "height": xyz[:, 2].round(3)}
+        tables.append(pd.DataFrame({"time": time, **columns, "odometer": (odometer + seconds * run.speed).round(2)}))
+        odometer += run.duration * run.speed
+    return pd.concat(tables)
+
+
+def truth_table(scene: Scene, counts: np.ndarray, origin: np.ndarray) -> pd.DataFrame:
+    """Every asset's true foot, with the number of points that hit it."""
+    rows = [(a.uid, CLASSES[a.label], *(a.foot + origin), a.shape, counts[a.uid], a.s + LEAD, a.t) for a in scene.assets]
+    table = pd.DataFrame(rows, columns=["id", "class", "x", "y", "z", "shape", "points", "chainage", "offset"])
+    return table.sort_values("chainage").round(4)
+
+
+def simulate(
+    out: Path,
+    length: float = 1000.0,
+    runs: int = 1,
+    seed: int = 0,
+    world: str = "dutch",
+    density: float = 1.0,
+    spacing: float | None = None,
+    pose_error: float = 0.015,
+    clutter: Path | None = None,
+) -> Simulated:
+    """Write ``scan.laz``, ``trajectory.csv`` and ``truth.csv``. The same arguments give the same survey."""
+    if world not in WORLDS:
+        raise RailDetError(f"--world {world} is unknown; choose from {', '.join(WORLDS)}.")
+    limits = {"length": (length, *LENGTHS), "runs": (runs, 1, MOST_RUNS), "seed": (seed, 0, 2**32), "density": (density, 0.01, 100), "pose-error": (pose_error, 0, 1), "spacing": (0.02 if spacing is None else spacing, 0.001, 2)}
+    for option, (value, low, high) in limits.items():
+        if not low <= value <= high:
+            raise RailDetError(f"--{option} must be from {low:g} to {high:g}.")
+    out = Path(out)
+    files, record = Simulated(out / "scan.laz", out / "trajectory.csv", out / "truth.csv"), out / "simulation.json"
+    if record.exists():
+        check_stamp(read_json(record), _STAMP, record)
+    elif taken := [path for path in vars(files).values() if path.exists()]:
+        raise RailDetError(f"{taken[0]} was not simulated and would be overwritten. Choose another --out.")
+
+    rng = np.random.default_rng(seed)
+    scene = compose(WORLDS[world], length, rng)
+    scanner = pick(rng, WORLDS[world].scanners)(rng).denser(density)
+    pasted = [paste_at_random(scene, read_clutter(Path(clutter)), rng) for _ in range(int(length / 80) + 1)] if clutter else []
+    passages = [Run(scene, scanner, number + 1, pose_error, np.random.default_rng([seed, number])) for number in range(runs)]
+    starts = _START + np.cumsum([0, *(run.duration + 2 * _STOP / 3 for run in passages[:-1])])
+    labeller, counts = _Labeller(scene.assets), np.zeros(len(scene.assets) + 1, int)
+    with replacing(files.scan) as draft:
+        with laspy.open(draft, "w", header=_header()) as writer:
+            for cloud in chain(scan(scene, passages), pasted):
+                cloud = cloud if spacing is None else thin(cloud, spacing, rng)
+                if not len(cloud.xyz):
+                    continue
+                points = laspy.ScaleAwarePointRecord.zeros(len(cloud.xyz), header=writer.header)
+                points.X, points.Y, points.Z = np.rint(cloud.xyz.T * 1000).astype(np.int32)
+                points.uid = uids = labeller.uids(cloud)
+                points.label, points.run, points.gps_time = labeller.labels[uids], cloud.run, starts[cloud.run - 1] + cloud.seconds
+                points.intensity = rng.integers(5, 40, len(uids), np.uint16)
+                points.array["bit_fields"] = 0x11  # the first of one return
+                writer.write_points(points)
+                counts += np.bincount(cloud.uid, minlength=len(counts))
+        settings = {"length": length, "runs": runs, "seed": seed, "world": world, "density": density, "spacing": spacing}
+        write_json(record, _STAMP | settings | {"pose_error": pose_error, "scanner": scanner.name, "crs": SCAN_CRS})
+        write_csv(files.trajectory, _log(passages, starts, rng))
+        write_csv(files.truth, truth_table(scene, counts, _ORIGIN))
+    return files
