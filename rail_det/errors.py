@@ -20,3 +20,15 @@ def about(source: object) -> Iterator[None]:
 def one_line(error: BaseException) -> str:
     """A library's message, fit to be quoted."""
     return " ".join(str(error).split())[:240].rstrip(".") or type(error).__name__
+
+
+@contextmanager
+def needs_training_stack(what: str) -> Iterator[None]:
+    """Explain an import that fails in the small environment."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise RailDetError(
+            f"{what} needs the training stack, and {error.name} is not installed. "
+            "Run it with ./run in a checkout of rail-det, which adds requirements/full.yml."
+        ) from error

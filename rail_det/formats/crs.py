@@ -74,6 +74,17 @@ def _offline() -> Iterator[None]:
         pyproj.network.set_network_enabled(was_on)
 
 
+def roughly(source: CRS, target: CRS, xy: np.ndarray) -> np.ndarray:
+    """Plan coordinates in another CRS, to a metre or so: enough to steer by, never to place a foot."""
+    if same_plan(source, target) or not len(xy):
+        return xy
+    if is_local(source) or is_local(target):
+        raise RailDetError(f"nothing ties {source.name} to {target.name}. A site grid needs x and y in that same grid.")
+    with _offline():
+        transformer = Transformer.from_crs(horizontal(source), horizontal(target), always_xy=True)
+        return np.column_stack(transformer.transform(*xy.T.tolist()))
+
+
 @cache
 def _projector(crs: str, projection: str) -> Transformer:
     flat = horizontal(CRS(crs))
@@ -130,12 +141,5 @@ class MetricFrame:
         return shapely.transform(shapes, self.to_metres)
 
     def roughly_from(self, crs: CRS | None, xy: np.ndarray) -> np.ndarray:
-        """Plan coordinates from another CRS, to a metre or so: enough to steer by, never to place a foot."""
-        own = CRS(self.crs)
-        if crs is not None and not same_plan(crs, own):
-            if is_local(own) or is_local(crs):
-                raise RailDetError(f"it is in {crs.name} and the scan in {own.name}, and nothing ties a site grid to the map.")
-            with _offline():
-                transformer = Transformer.from_crs(horizontal(crs), horizontal(own), always_xy=True)
-                xy = np.column_stack(transformer.transform(xy[:, 0], xy[:, 1]))
-        return self.to_metres(xy)
+        """Plan coordinates from another CRS, or from the scan's own if that is None."""
+        return self.to_metres(xy if crs is None else roughly(crs, CRS(self.crs), xy))

@@ -20,6 +20,7 @@ from rail_det.formats.crs import MetricFrame, agree, parse_crs, units, vertical
 
 _LAS = (".las", ".laz")
 _BY_PDAL = (".e57", ".ply")
+SIMULATOR = "rail-det simulate"  # as a LAS header names it
 SHARD_POINTS = 1_000_000  # twenty of LAZ's usual chunks
 MOST_POINTS = 2 * 10**11  # in one survey
 _LAYERS = {"gps_time": Layers.GPS_TIME, "classification": Layers.CLASSIFICATION, "user_data": Layers.USER_DATA, "point_source_id": Layers.POINT_SOURCE_ID, "intensity": Layers.INTENSITY}
@@ -31,6 +32,7 @@ class Scan:
     count: int
     fields: tuple[str, ...]
     bounds: np.ndarray | None  # the lowest and highest corner, where the header has them
+    simulated: bool = False
 
     @property
     def is_las(self) -> bool:
@@ -58,6 +60,7 @@ class Shard:
 class Survey:
     scans: list[Scan]
     frame: MetricFrame
+    near: np.ndarray  # one place in it, in its own CRS
 
     @property
     def name(self) -> str:
@@ -129,7 +132,7 @@ def _open_las(path: Path) -> tuple[Scan, laspy.LasHeader]:
         raise ValueError("its scales or offsets are not numbers")
     bounds = np.array([header.mins, header.maxs])
     known = np.isfinite(bounds).all() and (bounds[0, :2] < bounds[1, :2]).all()
-    scan = Scan(path, header.point_count, tuple(header.point_format.dimension_names), bounds if known else None)
+    scan = Scan(path, header.point_count, tuple(header.point_format.dimension_names), bounds if known else None, header.generating_software == SIMULATOR)
     return scan, _header(path, evlrs=True)
 
 
@@ -208,7 +211,7 @@ def open_survey(paths: Sequence[Path], crs: str | None = None) -> Survey:
     middle = scans[len(scans) // 2]
     near = np.nanmedian(np.column_stack(next(read_shard(Shard(middle, 0, min(middle.count, 1000))))[0]), axis=0)
     with about(middle.path):
-        return Survey(scans, MetricFrame.of(settled, near))
+        return Survey(scans, MetricFrame.of(settled, near), near)
 
 
 def read_shard(shard: Shard, fields: Sequence[str] = ()) -> Iterator[tuple[list[np.ndarray], dict[str, np.ndarray]]]:

@@ -76,7 +76,7 @@ class Workers:
 
 
 @contextmanager
-def start_workers(workers: int | None = None, scheduler: str | None = None, progress: bool = False) -> Iterator[Workers]:
+def start_workers(workers: int | None = None, scheduler: str | None = None, progress: bool = False, fork: bool = True) -> Iterator[Workers]:
     """A Dask cluster if one is asked for; otherwise plain processes, which start seconds sooner."""
     if workers is not None and scheduler is not None:
         raise RailDetError("Give --workers or --scheduler, not both.")
@@ -84,7 +84,7 @@ def start_workers(workers: int | None = None, scheduler: str | None = None, prog
         raise RailDetError(f"--workers must be from 1 to {MOST_WORKERS}.")
     if workers is None and scheduler is None:
         # Forking saves each worker its imports, but is safe neither on macOS nor once torch runs threads.
-        method = "fork" if sys.platform == "linux" and "torch" not in sys.modules else "spawn"
+        method = "fork" if fork and sys.platform == "linux" and "torch" not in sys.modules else "spawn"
         with futures.ProcessPoolExecutor(min(_cores(), _BY_DEFAULT), multiprocessing.get_context(method), _start_worker) as pool:
             yield Workers(pool, (futures.BrokenExecutor,), progress)
         return

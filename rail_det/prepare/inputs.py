@@ -38,7 +38,7 @@ class Source:
     region: Path | None = None  # a polygon; the log counts only inside it
 
 
-def _extent(survey: Survey, margin: float) -> shapely.Geometry | None:
+def survey_extent(survey: Survey, margin: float) -> shapely.Geometry | None:
     """The area that the headers claim, in metres."""
     if any(scan.bounds is None for scan in survey.scans):
         return None
@@ -119,7 +119,7 @@ class Inputs:
         with about(path):
             trips = [trip for log in logs for trip in _trips_of(log, survey.frame)]
         inputs = Inputs(source, survey, trips, logs)
-        if (extent := _extent(survey, source.half_width)) is not None:
+        if (extent := survey_extent(survey, source.half_width)) is not None:
             shapely.prepare(extent)
             trips = [trip for trip in trips if extent.intersects(shapely.LineString(trip.line.xy))]
             if not trips:

@@ -45,9 +45,6 @@ class Plan:
         """Whether each place is inside the corridor."""
         return np.min([trip.locate(xy)[2] for trip in self.trips], axis=0) <= self.half_width
 
-    def chainage(self, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return chainage_on(self.routes, xy)
-
     def area(self) -> shapely.Geometry:
         return shapely.union_all([shapely.LineString(trip.xy).simplify(0.05).buffer(self.half_width) for trip in self.trips])
 

@@ -14,6 +14,7 @@ from scipy.spatial import cKDTree
 from rail_det.classes import CLASSES
 from rail_det.errors import RailDetError
 from rail_det.formats.files import check_stamp, read_json, replacing, stamp, write_json
+from rail_det.formats.scans import SIMULATOR
 from rail_det.formats.tables import write_csv
 from rail_det.geometry.frames import turned
 from rail_det.simulate.casting import LEAD, Cloud, Run, scan
@@ -24,7 +25,6 @@ from rail_det.simulate.shapes import Rng, pick
 from rail_det.simulate.worlds import WORLDS
 
 SCAN_CRS, LOG_CRS = "EPSG:32631", "EPSG:4258"
-GENERATOR = "rail-det simulate"
 LENGTHS, MOST_RUNS = (50.0, 200_000.0), 32
 _ORIGIN = np.array([712_000.0, 5_792_000.0, 50.0])
 _START = datetime(2021, 6, 14, 9, tzinfo=timezone.utc).timestamp()
@@ -42,7 +42,7 @@ class Simulated:
 def _header() -> laspy.LasHeader:
     header = laspy.LasHeader(version="1.4", point_format=6)
     header.add_extra_dims([laspy.ExtraBytesParams(*field) for field in (("label", "u1"), ("uid", "u4"), ("run", "u1"))])
-    header.scales, header.offsets, header.generating_software = np.full(3, 0.001), _ORIGIN, GENERATOR
+    header.scales, header.offsets, header.generating_software = np.full(3, 0.001), _ORIGIN, SIMULATOR
     header.add_crs(CRS(SCAN_CRS))
     return header
 
@@ -84,8 +84,8 @@ def _log(runs: list[Run], starts: np.ndarray, rng: Rng) -> pd.DataFrame:
 
 def truth_table(scene: Scene, counts: np.ndarray, origin: np.ndarray) -> pd.DataFrame:
     """Every asset's true foot, with the number of points that hit it."""
-    rows = [(a.uid, CLASSES[a.label], *(a.foot + origin), a.shape, counts[a.uid], a.s + LEAD, a.t) for a in scene.assets]
-    table = pd.DataFrame(rows, columns=["id", "class", "x", "y", "z", "shape", "points", "chainage", "offset"])
+    rows = [(a.uid, CLASSES[a.label], *(a.foot + origin), a.shape, counts[a.uid], a.s + LEAD, a.t, 0 <= a.s <= scene.line.length) for a in scene.assets]
+    table = pd.DataFrame(rows, columns=["id", "class", "x", "y", "z", "shape", "points", "chainage", "offset", "in_survey"])
     return table.sort_values("chainage").round(4)
 
 

@@ -1,0 +1,50 @@
+"""Score a register against the true feet."""
+
+import numpy as np
+import pandas as pd
+
+from rail_det.classes import CLASSES
+from rail_det.evaluation.pairing import pair
+
+FEWEST_POINTS = 50  # an asset with fewer counts neither way
+_REACH = {"mast": 1.0, "tension_rod": 1.5, "signal": 1.0, "relay_cabinet": 1.0}
+
+
+def outcomes(assets: pd.DataFrame, truth: pd.DataFrame, half_width: float = 15.0) -> pd.DataFrame:
+    """A row for each hit, miss and false asset. Hits have the foot's ``error``, its ``dz`` and ``radius_95``."""
+    rows = []
+    for name in CLASSES:
+        found, true = assets[assets["class"] == name], truth[truth["class"] == name]
+        counted = ((true["points"] >= FEWEST_POINTS) & (true["offset"].abs() < half_width - 0.5) & true["in_survey"]).to_numpy()
+        i, j = pair(found[["x", "y"]].to_numpy(float), true[["x", "y"]].to_numpy(float), _REACH[name])
+        hits, aims = found.iloc[i[counted[j]]], true.iloc[j[counted[j]]]
+        dx, dy, dz = (hits[["x", "y", "z"]].to_numpy(float) - aims[["x", "y", "z"]].to_numpy(float)).T
+        rows += [
+            hits.assign(outcome="hit", shape=aims["shape"].to_numpy(), error=np.hypot(dx, dy), dz=dz),
+            true[counted & ~np.isin(np.arange(len(true)), j)].assign(outcome="miss"),
+            found[~np.isin(np.arange(len(found)), i)].assign(outcome="false"),
+        ]
+    columns = ["outcome", "class", "shape", "x", "y", "chainage", "offset", "points", "score", "method", "error", "dz", "radius_95"]
+    return pd.DataFrame([row for part in rows for row in part.to_dict("records")], columns=columns)
+
+
+def figures(rows: pd.DataFrame) -> dict[str, float]:
+    """Counts, percentages and centimetres for some rows of ``outcomes``."""
+    hits, misses, false = (rows[rows["outcome"] == outcome] for outcome in ("hit", "miss", "false"))
+    return {
+        "assets": len(hits) + len(misses),
+        "missed": len(misses),
+        "false": len(false),
+        "recall %": 100 * len(hits) / (len(hits) + len(misses) or np.nan),
+        "precision %": 100 * len(hits) / (len(hits) + len(false) or np.nan),
+        "RMSE cm": 100 * np.sqrt((hits["error"] ** 2).mean()),
+        "within 5 cm %": 100 * (hits["error"] <= 0.05).mean(),
+        "height RMSE cm": 100 * np.sqrt((hits["dz"] ** 2).mean()),
+        "radius covers %": 100 * (hits["error"] <= hits["radius_95"]).mean(),
+        "median radius cm": 100 * hits["radius_95"].median(),
+    }
+
+
+def table(rows: pd.DataFrame, by: str = "class") -> pd.DataFrame:
+    groups = [name for name in (CLASSES if by == "class" else sorted(rows[by].dropna().unique())) if (rows[by] == name).any()]
+    return pd.DataFrame([{by: name, **figures(rows[rows[by] == name])} for name in groups])

@@ -1,0 +1,1 @@
+"""A register in the formats of GIS, CAD and BIM."""

@@ -1,0 +1,43 @@
+"""What every writer is given: a register in the CRS to write."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from rail_det.errors import RailDetError
+from rail_det.formats.crs import horizontal
+from rail_det.formats.register import COLUMNS, Register, feet, with_feet
+from rail_det.formats.reprojection import Reprojection
+
+
+@dataclass(frozen=True)
+class Handover:
+    register: Register
+    reprojection: Reprojection
+    record: dict[str, Any]
+
+    def convert(self, points: np.ndarray) -> np.ndarray:
+        """From the register's metric frame."""
+        return self.reprojection(self.register.frame.to_scan(points))
+
+    def shapes(self, shapes: np.ndarray, height: float) -> np.ndarray:
+        return shapely.transform(shapes, lambda xy: self.convert(np.column_stack([xy, np.full(len(xy), height)]))[:, :2])
+
+    def assets(self) -> pd.DataFrame:
+        """The register's columns: feet converted, headings from the new grid's north, and radii grown by the conversion's doubt."""
+        table, target = self.register.assets, self.reprojection.target
+        xyz = self.convert(feet(table))
+        if self.reprojection.transformer is not None:
+            bearing = np.radians(table["heading"].to_numpy())
+            east, north, _ = (self.convert(feet(table) + np.column_stack([np.sin(bearing), np.cos(bearing), 0 * bearing])) - xyz).T
+            east = east * np.cos(np.radians(xyz[:, 1])) if horizontal(target).is_geographic else east
+            radius = np.hypot(table["radius_95"], self.reprojection.accuracy).round(3)
+            table = table.assign(heading=np.degrees(np.arctan2(east, north)).round(1) % 180, radius_95=radius)
+        return with_feet(table, xyz, target)[list(COLUMNS)]
+
+    def require_a_grid(self, kind: str) -> None:
+        if horizontal(self.reprojection.target).is_geographic:
+            raise RailDetError(f"{kind} needs a map grid, and {self.reprojection.target.name} is in degrees. Choose one with --crs.")

@@ -1,0 +1,79 @@
+"""The scan with each asset's points labelled, as CloudCompare shows them and ``prepare`` reads them."""
+
+from pathlib import Path
+
+import laspy
+import numpy as np
+from scipy.spatial import cKDTree
+
+from rail_det.classes import CLASSES, ROD
+from rail_det.exports.handover import Handover
+from rail_det.formats.crs import horizontal
+from rail_det.formats.register import boxes, feet
+from rail_det.formats.scans import Survey, read_shard
+from rail_det.geometry.frames import turned
+from rail_det.geometry.grids import cell_keys
+
+_KEPT = ("intensity", "gps_time", "run")
+_CELL = 16.0
+
+
+class _Labeller:
+    def __init__(self, handover: Handover) -> None:
+        assets = handover.register.assets
+        self.feet, self.boxes = feet(assets), boxes(assets)
+        self.labels = np.array([0, *(CLASSES.index(name) + 1 for name in assets["class"])], np.uint8)
+        self.tree = cKDTree(self.boxes[:, :2])
+
+    def _owns(self, n: int, xyz: np.ndarray) -> np.ndarray:
+        box, foot = self.boxes[n], self.feet[n]
+        own = turned(xyz[:, :2] - box[:2], -box[6])
+        inside = (np.abs(own) < box[3:5] / 2 + 0.15).all(axis=1) | (np.hypot(*(xyz[:, :2] - foot[:2]).T) < 0.45)
+        if self.labels[n + 1] - 1 == ROD:  # most of a rod's box is air, or holds other things
+            along = np.abs(own[:, 0] - turned(foot[:2] - box[:2], -box[6])[0]) / box[3]
+            inside &= np.abs(xyz[:, 2] - foot[2] - along * box[5] * 0.9) < 0.7 + 1.3 * along
+        return inside & (xyz[:, 2] > foot[2] + 0.08) & (xyz[:, 2] < box[2] + box[5] + 0.4)
+
+    def uids(self, xyz: np.ndarray) -> np.ndarray:
+        """Each point's row in the register, from 1, or 0."""
+        uids = np.zeros(len(xyz), np.uint32)
+        keys = cell_keys(xyz[:, :2], _CELL)
+        order = np.argsort(keys, kind="stable")
+        starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+        counts, centres = np.diff(starts, append=len(xyz)), (np.floor(xyz[order[starts], :2] / _CELL) + 0.5) * _CELL
+        for start, count, near in zip(starts, counts, self.tree.query_ball_point(centres, _CELL + 4), strict=True):
+            index = order[start : start + count]
+            cell = xyz[index]
+            # Larger boxes first, so that a mast keeps the points that its rod's box also holds.
+            for n in sorted(near, key=lambda n: -self.boxes[n, 3]):
+                close = np.flatnonzero(np.abs(cell[:, 0] - self.boxes[n, 0]) < self.boxes[n, 3] + 1)
+                uids[index[close[self._owns(n, cell[close])]]] = n + 1
+        return uids
+
+
+def write_laz(handover: Handover, path: Path, survey: Survey) -> None:
+    target, labeller = handover.reprojection.target, _Labeller(handover)
+    kept = [name for name in _KEPT if all(scan.field(name) for scan in survey.scans)]
+    header = laspy.LasHeader(version="1.4", point_format=6)
+    extra = [("label", "u1"), ("uid", "u4"), *([("run", "u2")] if "run" in kept else [])]
+    header.add_extra_dims([laspy.ExtraBytesParams(*field) for field in extra])
+    step = 5e-9 if horizontal(target).is_geographic else 0.001
+    route = handover.register.routes[0]
+    header.scales, header.offsets = np.array([step, step, 0.001]), np.array([*handover.convert(route[len(route) // 2 :, :3][:1] * [1, 1, 0])[0, :2].round(), 0])
+    header.vlrs.append(laspy.vlrs.known.WktCoordinateSystemVlr(target.to_wkt("WKT1_GDAL") if len(horizontal(target).axis_info) == len(target.axis_info) or target.is_compound else target.to_wkt()))
+    header.global_encoding.wkt = True
+    with laspy.open(path, "w", header=header) as writer:
+        for shard in survey.shards():
+            names = {name: str(shard.scan.field(name)) for name in kept}
+            for columns, attributes in read_shard(shard, list(names.values())):
+                xyz = np.column_stack(columns)
+                real = np.isfinite(xyz).all(axis=1)
+                if not real.any():
+                    continue
+                points = laspy.ScaleAwarePointRecord.zeros(real.sum(), header=header)
+                points.x, points.y, points.z = handover.reprojection(xyz[real]).T
+                points.uid = uids = labeller.uids(handover.register.frame.to_metres(xyz[real]))
+                points.label, points.array["bit_fields"] = labeller.labels[uids], 0x11
+                for name, own in names.items():
+                    points.array[name] = np.nan_to_num(attributes[own][real])
+                writer.write_points(points)

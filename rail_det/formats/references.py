@@ -1,0 +1,144 @@
+"""Positions to compare with: a register, a CSV table, any vector file or a feature service."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import geopandas
+import numpy as np
+import pandas as pd
+import shapely
+from pyproj import CRS
+
+from rail_det.classes import CLASSES
+from rail_det.errors import RailDetError
+from rail_det.formats.crs import horizontal
+from rail_det.formats.register import CSV, GEOPACKAGE, Register, in_scan_crs, is_register, read_register
+from rail_det.formats.services import Bounds, fetch_features, is_url, shown
+from rail_det.formats.tables import ALIASES, TEXT_SUFFIXES, coordinates, find_column, read_table
+from rail_det.formats.vectors import read_layers
+
+_IDS = ("id", "puic", "objectid", "gml_id", "fid")
+
+
+@dataclass(frozen=True)
+class Fields:
+    """How a reference names things."""
+
+    id_field: str | None = None
+    class_field: str = "class"
+    classes: Mapping[str, str] = field(default_factory=dict)  # from its values to our classes
+    only_class: str | None = None  # of a layer that holds one class
+    layer: str | None = None
+
+    def covered(self) -> set[str]:
+        """The classes that the reference speaks of."""
+        covered = {self.only_class} if self.only_class else set(self.classes.values()) or set(CLASSES)
+        if unknown := covered - set(CLASSES):
+            raise RailDetError(f"{min(unknown)!r} is not a class; choose from {', '.join(CLASSES)}.")
+        return covered
+
+
+@dataclass(frozen=True)
+class Reference:
+    name: str
+    table: pd.DataFrame  # id, class, x and y, and a register's radius_95
+    crs: CRS | None
+    other_classes: int = 0  # features that were left out
+    register: Register | None = None
+
+
+def _plain(value: object) -> str:
+    return re.sub(r"[\s_-]+", "_", _text(value).strip().casefold())
+
+
+def _text(value: object) -> str:
+    """A cell as text. GDAL gives whole numbers as floats once a column has a blank."""
+    if pd.isna(value):
+        return ""
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+
+
+def _column(table: pd.DataFrame, wanted: str, option: str, name: str) -> pd.Series:
+    found = next((own for own in [wanted, *table] if own in table and _plain(own) == _plain(wanted)), None)
+    if found is None:
+        raise RailDetError(f"{name} has no field {wanted!r}; choose {option} from {', '.join(own for own in table if own != 'geometry')}.")
+    return table[found]
+
+
+def _standard(table: pd.DataFrame, xy: np.ndarray, fields: Fields, name: str, crs: CRS | None) -> Reference:
+    if fields.only_class:
+        classes = pd.Series(fields.only_class, table.index)
+    else:
+        known = {_plain(theirs): ours for theirs, ours in fields.classes.items()} or {ours: ours for ours in CLASSES}
+        values = _column(table, fields.class_field, "--class-field, or give --class,", name)
+        classes = values.map(_plain).map(known)
+        if len(table) and classes.isna().all():
+            examples = ", ".join(sorted(set(values.map(_text)))[:6])
+            raise RailDetError(f"{name} has none of our classes; its {fields.class_field} holds {examples}. Map them with --classes.")
+    id_field = fields.id_field or next((own for wanted in _IDS for own in table if _plain(own) == wanted), None)
+    ids = _column(table, id_field, "--id-field", name).map(_text) if id_field else pd.Series("", table.index)
+    ids = ids.mask(ids == "", [f"row {n + 1}" for n in range(len(ids))])
+    rows = pd.DataFrame({"id": ids, "class": classes, "x": xy[:, 0], "y": xy[:, 1]})[classes.notna()]
+    if len(unplaced := rows[~np.isfinite(rows[["x", "y"]]).all(axis=1)]):
+        raise RailDetError(f"{name}: {unplaced['id'].iloc[0]!r} has no position.")
+    return Reference(name, rows.reset_index(drop=True), crs, len(table) - len(rows))
+
+
+def _from_layer(layer: geopandas.GeoDataFrame, fields: Fields, name: str, given: CRS | None) -> Reference:
+    centres = shapely.centroid(layer.geometry.to_numpy())
+    centres[shapely.is_empty(centres)] = None
+    xy, crs = np.column_stack([shapely.get_x(centres), shapely.get_y(centres)]), layer.crs
+    # GDAL calls all GeoJSON WGS 84, so there the file's word does not stand against its numbers or the user's.
+    assumed = crs is not None and horizontal(crs).to_epsg() == 4326
+    if assumed and ((np.abs(xy) > 360).any() or (given is not None and horizontal(given).is_geographic)):
+        crs = None
+    return _standard(layer, xy, fields, name, given if crs is None else crs)
+
+
+def _from_table(path: Path, fields: Fields, given: CRS | None) -> Reference:
+    def pair(names: list[str]) -> tuple[str, str, bool] | None:
+        for first, second in (("x", "y"), ("longitude", "latitude")):
+            if (x := find_column(names, ALIASES[first])) and (y := find_column(names, ALIASES[second])) and x != y:
+                return x, y, first != "x"
+        return None
+
+    table = read_table(path, lambda names: pair(names) is not None, "x and y")
+    if table.map(lambda cell: "\ufffd" in cell).any(axis=None):
+        raise RailDetError(f"{path} is not UTF-8 text, so its names cannot be read. Save it as CSV UTF-8.")
+    x, y, in_degrees = pair(list(table)) or ("", "", False)
+    table = table[(table != "").any(axis=1)]
+    xy = coordinates(table, (x, y), path)
+    # A row of units or totals has neither a position nor a class.
+    real = np.isfinite(xy).any(axis=1) | table.map(_plain).isin([*CLASSES, *map(_plain, fields.classes)]).any(axis=1).to_numpy()
+    return _standard(table[real], xy[real], fields, str(path), given or (CRS("EPSG:4326") if in_degrees else None))
+
+
+def read_reference(
+    source: str | Path, fields: Fields | None = None, crs: CRS | None = None, bounds_in: Callable[[CRS], Bounds | None] = lambda crs: None
+) -> Reference:
+    """``crs`` is for a source that has none. ``bounds_in`` says, in a service's CRS, which part of it is wanted."""
+    fields = fields or Fields()
+    covered = fields.covered()
+    if is_url(source):
+        features = fetch_features(str(source), fields.layer, bounds_in)
+        if features is None:
+            return Reference(shown(str(source)), pd.DataFrame({"id": [], "class": [], "x": [], "y": []}), None)
+        return _from_layer(features, fields, shown(str(source)), crs)
+    path = Path(source)
+    if not path.exists():
+        raise RailDetError(f"{path} does not exist.")
+    if (path / GEOPACKAGE).is_file() or (path.is_file() and is_register(path)):
+        register = read_register(path)
+        table = in_scan_crs(register.assets, register.frame)[["id", "class", "x", "y", "radius_95"]]
+        return Reference(str(path), table[table["class"].isin(covered)].reset_index(drop=True), CRS(register.frame.crs), 0, register)
+    if path.is_file() and path.suffix.lower() in TEXT_SUFFIXES:
+        beside = path.with_name(GEOPACKAGE)
+        if path.name == CSV and beside.is_file() and is_register(beside):
+            crs = CRS(read_register(beside).frame.crs)
+        return _from_table(path, fields, crs)
+    layers = read_layers(path, [fields.layer] if fields.layer else None)
+    if len(layers) != 1 and "assets" not in layers:
+        raise RailDetError(f"{path}: choose --layer from {', '.join(layers)}." if layers else f"{path} holds no features.")
+    return _from_layer(layers["assets"] if "assets" in layers else next(iter(layers.values())), fields, str(path), crs)

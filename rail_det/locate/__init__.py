@@ -1,0 +1,1 @@
+"""The second look's geometry: railway rules, fitted feet and their uncertainty."""

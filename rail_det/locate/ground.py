@@ -1,0 +1,30 @@
+"""The height of the ground at a foot, which the asset itself hides."""
+
+import numpy as np
+
+from rail_det.geometry.grids import lowest_per_cell
+
+_FEWEST = 5
+
+
+def ground_height(points: np.ndarray, clear: float) -> float | None:
+    """The height at the origin of a plane through the ground around it, from ``clear`` metres out.
+
+    Heights are from a first guess. The plane is slow to rise, as plinths and plants lie above the ground.
+    """
+    low = points[np.abs(points[:, 2]) < 1.6]
+    low = low[:: 1 + len(low) // 2500]
+    low = low[lowest_per_cell(low, 0.2)]
+    out = np.hypot(low[:, 0], low[:, 1])
+    low, out = low[out > clear], out[out > clear]
+    if len(low) < _FEWEST:
+        return None
+    nearness = 1 / (1 + ((out - clear) / 0.5) ** 4)
+    design, z = np.column_stack([np.ones(len(low)), low[:, :2]]), low[:, 2]
+    weights = nearness / (1 + ((z - np.quantile(z, 0.35)) / 0.4) ** 2)
+    for tolerance in (0.3, 0.15, 0.08, 0.05, 0.05):
+        weighted = design.T * weights
+        plane = np.linalg.solve(weighted @ design + np.diag([0, 0.02, 0.02]) * weights.sum(), weighted @ z)
+        above = z - design @ plane
+        weights = nearness / (1 + (above / np.where(above > 0, tolerance, 2.5 * tolerance)) ** 2) ** 2
+    return float(plane[0])

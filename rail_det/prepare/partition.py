@@ -1,0 +1,115 @@
+"""``rail-det partition``: a pipeline with which stock PDAL cuts a survey into pieces."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import laspy
+import numpy as np
+import shapely
+from pyproj import CRS
+
+from rail_det.errors import RailDetError
+from rail_det.formats.crs import horizontal
+from rail_det.formats.files import replacing, stamp, write_json
+from rail_det.formats.scans import Survey
+from rail_det.formats.vectors import write_layer
+from rail_det.geometry.polyline import Polyline
+from rail_det.jobs.executors import start_workers
+from rail_det.jobs.work import working_in
+from rail_det.prepare.cutters import Piece, abutting_pieces
+from rail_det.prepare.inputs import Inputs, Source, survey_extent
+from rail_det.prepare.recipes import PIECE_LENGTH, RECIPES
+from rail_det.prepare.store import Store
+from rail_det.prepare.routes import distinct_routes
+
+PIPELINE, CUTTERS, INDEX = "partition.json", "cutters.gpkg", "pieces.json"
+LENGTHS, MOST_PIECES = (10.0, 5000.0), 900  # PDAL keeps every piece's file open, and most systems allow 1,024
+STAMP = stamp("partition", 1)
+_MARK = "RailDetPiece"
+
+
+def _pdal_name(name: str) -> str:
+    """PDAL's spelling of an extra dimension."""
+    return re.sub(r"[^A-Za-z0-9_]", "_", name)
+
+
+def _writer_options(survey: Survey) -> dict[str, Any]:
+    """Keep the precision, point format, attributes and CRS; by default ``writers.las`` would keep none of them."""
+    headers = []
+    for scan in survey.scans:
+        if scan.is_las:
+            with laspy.open(scan.path, read_evlrs=False) as reader:
+                headers.append(reader.header)
+    crs = CRS(survey.frame.crs)
+    step = 1e-8 if horizontal(crs).is_geographic else 0.001
+    scales = np.min([header.scales for header in headers], axis=0) if headers else np.array([step, step, 0.001])
+    offsets = headers[0].offsets if headers else [*survey.near[:2].round(), 0]
+    names = {name for header in headers for name in header.point_format.standard_dimension_names}
+    extras = {_pdal_name(one.name): "double" if one.is_scaled else one.dtype.name for header in headers for one in header.point_format.extra_dimensions if one.num_elements == 1}
+    extras |= {name: "double" for scan in survey.scans if not scan.is_las for name in scan.fields if name.startswith("scalar") or name in ("label", "uid", "run")}
+    options = {"minor_version": 4, "dataformat_id": 8 if "nir" in names else 7 if "red" in names else 6, "a_srs": crs.to_wkt()}
+    options |= {f"{what}_{axis}": float(value) for what, values in (("scale", scales), ("offset", offsets)) for axis, value in zip("xyz", values, strict=True)}
+    kinds = {"float32": "float", "float64": "double"}
+    return options | ({"extra_dims": ",".join(f"{name}={kinds.get(kind, kind)}" for name, kind in extras.items())} if extras else {})
+
+
+def _pipeline(survey: Survey, count: int) -> list[dict[str, Any]]:
+    """One streaming pass: mark each point with its piece, and let each writer take its own.
+
+    ``filters.crop`` would pass over the points once per piece, and put those on an edge in two.
+    """
+    readers = [
+        {"type": "readers.las", "filename": str(scan.path.resolve()), "use_eb_vlr": True, "nosrs": True}
+        if scan.is_las
+        else {"type": f"readers{scan.path.suffix.lower()}", "filename": str(scan.path.resolve())}
+        for scan in survey.scans
+    ]
+    mark = [
+        {"type": "filters.merge"},
+        {"type": "filters.ferry", "dimensions": f"=>{_MARK}"},
+        {"type": "filters.assign", "value": f"{_MARK} = 0"},
+        {"type": "filters.overlay", "dimension": _MARK, "datasource": CUTTERS, "layer": "pieces", "column": "piece"},
+    ]
+    options = _writer_options(survey)
+    writers = [
+        {"type": "writers.las", "filename": piece_file(n), "where": f"{_MARK} == {n}", "tag": f"piece{n}", **options} | ({"inputs": [f"piece{n - 1}"]} if n > 1 else {})
+        for n in range(1, count + 1)
+    ]
+    return [*readers, *mark, *writers]
+
+
+def piece_file(number: int) -> str:
+    return f"piece_{number:04d}.laz"
+
+
+def partition(source: Source, out: Path, length: float = PIECE_LENGTH) -> list[Piece]:
+    """Write ``partition.json`` and its cutters to ``out``. Running ``pdal pipeline partition.json`` there cuts the pieces."""
+    out = Path(out)
+    if not LENGTHS[0] <= length <= LENGTHS[1]:
+        raise RailDetError(f"--length must be from {LENGTHS[0]:g} to {LENGTHS[1]:g} m.")
+    if cut := next(out.glob("piece_*.laz"), None):
+        raise RailDetError(f"{cut} may have been labelled, and cutting again would overwrite it. Choose another --out.")
+    inputs = Inputs.open(source)
+    trips = [trip.by_odometer() for trip in inputs.trips] or _traced(inputs, out)
+    pieces = [piece for n, route in enumerate(distinct_routes(trips)[0]) for piece in abutting_pieces(route, n, length, source.half_width)]
+    if (extent := survey_extent(inputs.survey, 0)) is not None:
+        pieces = [piece for piece in pieces if extent.intersects(piece.cutter)]
+    if len(pieces) > MOST_PIECES:
+        raise RailDetError(f"{len(pieces):,} pieces are more than the limit of {MOST_PIECES} in one pipeline. Raise --length, or cut a --region at a time.")
+
+    frame = inputs.survey.frame
+    table = [{"piece": n, "file": piece_file(n), "start": piece.start, "end": piece.end} for n, piece in enumerate(pieces, 1)]
+    with replacing(out / CUTTERS) as draft:
+        write_layer(draft, "pieces", table, frame.shapes_to_scan(np.array([piece.cutter for piece in pieces])), "Polygon", frame.crs)
+        lines = frame.shapes_to_scan(np.array([shapely.LineString(trip.xy) for trip in trips]))
+        write_layer(draft, "trips", [{"trip": n, "length": trip.length} for n, trip in enumerate(trips, 1)], lines, "LineString", frame.crs)
+    rows = [row | {"map_from_aligned": piece.map_from_aligned.tolist(), "cutter": piece.cutter.wkt, "window": piece.window} for row, piece in zip(table, pieces, strict=True)]
+    write_json(out / INDEX, STAMP | {"frame": vars(frame), "pieces": rows})
+    write_json(out / PIPELINE, {"pipeline": _pipeline(inputs.survey, len(pieces))})
+    return pieces
+
+
+def _traced(inputs: Inputs, out: Path) -> list[Polyline]:
+    with working_in(out) as work, start_workers() as pool:
+        return inputs.plan(Store.fill(inputs.survey, work, pool), pool, RECIPES["paper"]).trips
