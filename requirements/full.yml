@@ -21,7 +21,8 @@ dependencies:
   - pyquaternion
   - cachetools
   - scikit-learn
-  # checks
+  # checks and benchmarks
+  - psutil
   - pytest
   - hypothesis
   - ruff

@@ -20,8 +20,12 @@ dependencies:
   - onnxruntime
   - distributed
   - matplotlib-base
+  - contourpy
+  - pillow
+  - threadpoolctl
   - jinja2
   - typer
   - rich
   - ezdxf
   - ifcopenshell >=0.8 # IFC 4.3
+  - lark # ifcopenshell complains on every import without it

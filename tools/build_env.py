@@ -61,11 +61,10 @@ def activation(prefix: Path) -> str:
 
     before, after = variables([]), variables(scripts)
     changed = {name: value for name, value in after.items() if before.get(name) != value}
-    network = changed.pop("PROJ_NETWORK", "OFF")
+    changed.pop("PROJ_NETWORK", None)  # stays the user's choice
     changed.pop("PATH", None)
     changed |= {"CONDA_PREFIX": str(prefix), "PYTHONNOUSERSITE": "1"}
     lines = [f"export {name}={shlex.quote(value)}" for name, value in changed.items()]
-    lines.append(f'export PROJ_NETWORK="${{PROJ_NETWORK:-{network}}}"')
     lines.append(f'export PATH={shlex.quote(str(prefix / "bin"))}:"$PATH"')
     return "\n".join(lines) + "\n"
 

@@ -3,7 +3,9 @@ default_scope = "mmdet3d"
 
 default_hooks = dict(
     logger=dict(type="LoggerHook", interval=50),
-    checkpoint=dict(type="CheckpointHook", interval=1, max_keep_ckpts=1, save_best="rail/mAP@0.5", rule="greater"),
+    checkpoint=dict(
+        type="CheckpointHook", interval=1, max_keep_ckpts=1, save_best="rail/mAP@0.5", rule="greater"
+    ),
 )
 custom_hooks = [dict(type="KeepCheckpointsHook"), dict(type="PictureHook"), dict(type="MapDetectionsHook")]
 randomness = dict(seed=0)

@@ -1,5 +1,10 @@
 # PointPillars for a CPU: 0.2 m pillars, half the channels, fewer layers and a short schedule.
-_base_ = ["../_base_/models/pointpillars.py", "../_base_/datasets/rail.py", "../_base_/schedules/quick.py", "../_base_/runtime.py"]
+_base_ = [
+    "../_base_/models/pointpillars.py",
+    "../_base_/datasets/rail.py",
+    "../_base_/schedules/quick.py",
+    "../_base_/runtime.py",
+]
 
 voxel_size = [0.2, 0.2, 16]
 model = dict(

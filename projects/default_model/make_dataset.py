@@ -15,11 +15,17 @@ def main(args: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("data/world"))
     parser.add_argument("--scenes", type=int, default=1800, help="to train on; a twentieth more validate")
-    parser.add_argument("--clutter", type=Path, help="a folder of real clouds without railway assets, to paste in")
+    parser.add_argument(
+        "--clutter", type=Path, help="a folder of real clouds without railway assets, to paste in"
+    )
     options = parser.parse_args(args)
-    jobs = [(seed, 2) for seed in range(max(1, options.scenes // 20))] + [(seed, 1) for seed in range(options.scenes)]
+    jobs = [(seed, 2) for seed in range(max(1, options.scenes // 20))] + [
+        (seed, 1) for seed in range(options.scenes)
+    ]
     with ProcessPoolExecutor() as pool:
-        scenes = pool.map(partial(write_scene, folder=options.out, clutter=options.clutter), *zip(*jobs, strict=True))
+        scenes = pool.map(
+            partial(write_scene, folder=options.out, clutter=options.clutter), *zip(*jobs, strict=True)
+        )
         pieces = [piece for scene in track(scenes, "Simulating", len(jobs)) for piece in scene]
     clutter = sorted(path.name for path in options.clutter.glob("*.la[sz]")) if options.clutter else []
     write_infos(options.out, pieces, recipe="default", simulated=True, clutter=clutter)

@@ -43,8 +43,13 @@ def observed_area(piece: Piece, levelled: Levelled) -> shapely.Geometry:
     polygons = []
     for vertices, offsets in zip(*rings, strict=True):
         xy = (vertices - pad + 0.5) * Ground.CELL + levelled.ground.corner
-        shell, *holes = np.split(transform(levelled.map_from_piece, np.column_stack([xy, levelled.ground.at(xy)]))[:, :2], offsets[1:-1])
+        shell, *holes = np.split(
+            transform(levelled.map_from_piece, np.column_stack([xy, levelled.ground.at(xy)]))[:, :2],
+            offsets[1:-1],
+        )
         if len(shell) > 12:
             polygons.append(shapely.Polygon(shell, holes))
     area = shapely.make_valid(shapely.MultiPolygon(polygons).simplify(0.3)).intersection(piece.cutter)
-    return shapely.MultiPolygon([part for part in shapely.get_parts(area) if isinstance(part, shapely.Polygon) and part.area > 1])
+    return shapely.MultiPolygon(
+        [part for part in shapely.get_parts(area) if isinstance(part, shapely.Polygon) and part.area > 1]
+    )

@@ -19,12 +19,26 @@ from rail_det.prepare.routes import Plan
 Chainage = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 _ONE_PLACE = 0.4  # two feet this near are one thing, whatever their classes
 _SHORTEST_GAP = 5.0
-_DIGITS = {"score": 3, "chainage": 3, "offset": 3, "radius_95": 3, "length": 2, "width": 2, "height": 2, "heading": 1, "box_dx": 3, "box_dy": 3, "box_dz": 3}
+_DIGITS = {
+    "score": 3,
+    "chainage": 3,
+    "offset": 3,
+    "radius_95": 3,
+    "length": 2,
+    "width": 2,
+    "height": 2,
+    "heading": 1,
+    "box_dx": 3,
+    "box_dy": 3,
+    "box_dz": 3,
+}
 
 
 def one_per_asset(rows: pd.DataFrame) -> pd.DataFrame:
     """Where pieces lap, keep the row that is sure, and then the one seen furthest from its piece's end."""
-    rows = rows.assign(unsure=rows["doubt"] != "").sort_values(["unsure", "inset", "score"], ascending=[True, False, False], kind="stable")
+    rows = rows.assign(unsure=rows["doubt"] != "").sort_values(
+        ["unsure", "inset", "score"], ascending=[True, False, False], kind="stable"
+    )
     places, labels = shapely.points(rows[["x", "y"]].to_numpy()), rows["class"].map(CLASSES.index).to_numpy()
     better, worse = shapely.STRtree(places).query(places, "dwithin", SAME_ASSET.max())
     limit = np.where(labels[better] == labels[worse], SAME_ASSET[labels[better]] - 0.1, _ONE_PLACE)
@@ -56,10 +70,16 @@ def _rows(results: list[dict[str, Any]], plan: Plan, recipe: Recipe, chainage: C
     xy = rows[["x", "y"]].to_numpy()
     if recipe.second_look:
         sure = rows["doubt"] == ""
-        loose = sure & (rows["class"] == "tension_rod") & ~ends_on_a_mast(xy, xy[sure & (rows["class"] == "mast")])
+        loose = (
+            sure
+            & (rows["class"] == "tension_rod")
+            & ~ends_on_a_mast(xy, xy[sure & (rows["class"] == "mast")])
+        )
         rows = rows.assign(doubt=rows["doubt"].mask(loose, "ends on no mast"))
     stations, offsets = chainage(xy)
-    rows = rows.assign(chainage=stations, offset=offsets, heading=(90 - np.degrees(rows["yaw"])).round(1) % 180, review="")
+    rows = rows.assign(
+        chainage=stations, offset=offsets, heading=(90 - np.degrees(rows["yaw"])).round(1) % 180, review=""
+    )
     rows = rows.assign(**{f"box_d{axis}": rows[f"box_{axis}"] - rows[axis] for axis in "xyz"})
     rows = rows[plan.holds(xy)].round(_DIGITS).sort_values(["chainage", "offset"])
     return typed(rows.assign(id=identify(rows)), "doubt", "preview")
@@ -85,14 +105,25 @@ def _coverage(results: list[dict[str, Any]], plan: Plan) -> tuple[np.ndarray, li
     return parts[shapely.area(parts) > 1], gaps
 
 
-def assemble(results: list[dict[str, Any]], plan: Plan, recipe: Recipe, chainage: Chainage, record: dict[str, Any]) -> Register:
+def assemble(
+    results: list[dict[str, Any]], plan: Plan, recipe: Recipe, chainage: Chainage, record: dict[str, Any]
+) -> Register:
     rows = _rows(results, plan, recipe, chainage)
     corridor, bare = _coverage(results, plan)
     ends = np.array([np.sort(chainage(line[[0, -1]])[0]) for line in bare]).reshape(-1, 2).round(1)
     lengths = np.array([Polyline(line).length for line in bare], float).round(1)
-    gaps = pd.DataFrame({"start": ends[:, 0], "end": ends[:, 1], "length": lengths, "line": pd.Series(map(shapely.LineString, bare), dtype=object)})
+    gaps = pd.DataFrame(
+        {
+            "start": ends[:, 0],
+            "end": ends[:, 1],
+            "length": lengths,
+            "line": pd.Series(map(shapely.LineString, bare), dtype=object),
+        }
+    )
     courses = [route.at(route.steps(10)) for route in plan.routes]
-    observed = shapely.get_parts(shapely.from_wkb([result["observed"] for result in results if "observed" in result]))
+    observed = shapely.get_parts(
+        shapely.from_wkb([result["observed"] for result in results if "observed" in result])
+    )
     length = sum(route.length for route in plan.routes)
     return Register(
         assets=typed(rows[rows["doubt"] == ""]),

@@ -24,7 +24,9 @@ class Model(Protocol):
     forks: bool  # whether a process that holds it may fork; a GPU's context and torch's threads forbid that
     reach: float  # how far from the track it can see
 
-    def find(self, points: np.ndarray, window: tuple[float, float, float, float], twice: bool) -> Candidates: ...
+    def find(
+        self, points: np.ndarray, window: tuple[float, float, float, float], twice: bool
+    ) -> Candidates: ...
 
 
 class OnnxModel:
@@ -60,7 +62,11 @@ def model_file(path: Path | None) -> Path:
     """The shipped model, the file named, or the model in a folder from ``finetune`` or ``mim train``."""
     path = SHIPPED if path is None else Path(path)
     if path.is_dir():
-        found = [file for pattern in ("*.onnx", "best_*.pth", "epoch_*.pth") if (file := max(path.glob(pattern), key=lambda file: file.stat().st_mtime, default=None))]
+        found = [
+            file
+            for pattern in ("*.onnx", "best_*.pth", "epoch_*.pth")
+            if (file := max(path.glob(pattern), key=lambda file: file.stat().st_mtime, default=None))
+        ]
         if not found:
             raise RailDetError(f"{path} holds no model: no .onnx file and no checkpoint.")
         path = found[0]

@@ -12,6 +12,7 @@ from rail_det.classes import CLASSES, MAST, ROD
 from rail_det.detect.coverage import covered_stretches, observed_area, track_in
 from rail_det.detect.models import Model, load_model
 from rail_det.encoding.grid import Candidates
+from rail_det.errors import RailDetError, one_line
 from rail_det.formats import previews
 from rail_det.geometry.boxes import move_boxes
 from rail_det.geometry.frames import heading_of, rotation_z, transform, turned
@@ -46,19 +47,36 @@ class _Clock:
         self.seconds[stage] = self.last - before
 
 
-def _describe(found: Candidates, n: int, tiles: Tiles, levelled: Levelled, track: np.ndarray, settings: Settings, model: Model) -> dict[str, Any]:
+def _describe(
+    found: Candidates,
+    n: int,
+    tiles: Tiles,
+    levelled: Levelled,
+    track: np.ndarray,
+    settings: Settings,
+    model: Model,
+) -> dict[str, Any]:
     """One candidate as a row: its foot measured on the map, where no levelling has tilted it."""
     label, guess, matrix = int(found.labels[n]), found.feet[n], levelled.map_from_piece
     box = move_boxes(matrix, found.boxes[n : n + 1])[0]
     slope = np.diff(np.interp(guess[0] + np.array([-4, 4]), *track.T))[0] / 8
     heading = heading_of(matrix) + np.arctan(slope)
-    near = levelled.points[np.abs(levelled.points[:, 0] - np.float32(guess[0])) < (12 if label == ROD else 8), :3]
+    near = levelled.points[
+        np.abs(levelled.points[:, 0] - np.float32(guess[0])) < (12 if label == ROD else 8), :3
+    ]
     near = near[np.abs(near[:, 1] - np.float32(guess[1])) < 8].astype(float)
     if settings.recipe.second_look:
         origin = transform(matrix, guess)
         xyz, passes = tiles.around(origin[:2], REACH)
         away = 1.0 if guess[1] > np.interp(guess[0], *track.T) else -1.0
-        foot = measure(label, (xyz - origin) @ rotation_z(heading), passes, away, settings.pose_accuracy, 1 if model.gives_feet else 2)
+        foot = measure(
+            label,
+            (xyz - origin) @ rotation_z(heading),
+            passes,
+            away,
+            settings.pose_accuracy,
+            1 if model.gives_feet else 2,
+        )
         place = origin + rotation_z(heading) @ foot.xyz
         row = {"radius_95": foot.radius_95, "method": foot.method, "runs": foot.runs}
     else:
@@ -67,12 +85,21 @@ def _describe(found: Candidates, n: int, tiles: Tiles, levelled: Levelled, track
     doubt = objection(label, near) if settings.recipe.second_look else None
     if found.scores[n] < model.info.thresholds[label]:
         doubt = "low score"
-    near = near[(np.abs(near[:, 0]) < _SHOWN[label, 0]) & (np.abs(near[:, 1]) < _SHOWN[label, 1]) & (np.abs(near[:, 2] - _SHOWN[label, 2] / 2) < _SHOWN[label, 2] / 2 + 1)]
-    within = np.abs(turned(near[:, :2] - turned(box[:2] - place[:2], -heading), heading - box[6])) < box[3:5] / 2 + 0.15
+    near = near[
+        (np.abs(near[:, 0]) < _SHOWN[label, 0])
+        & (np.abs(near[:, 1]) < _SHOWN[label, 1])
+        & (np.abs(near[:, 2] - _SHOWN[label, 2] / 2) < _SHOWN[label, 2] / 2 + 1)
+    ]
+    within = (
+        np.abs(turned(near[:, :2] - turned(box[:2] - place[:2], -heading), heading - box[6]))
+        < box[3:5] / 2 + 0.15
+    )
     return row | {
         "class": CLASSES[label],
         **dict(zip("xyz", place.tolist(), strict=True)),
-        **dict(zip(("box_x", "box_y", "box_z", "length", "width", "height", "yaw"), box.tolist(), strict=True)),
+        **dict(
+            zip(("box_x", "box_y", "box_z", "length", "width", "height", "yaw"), box.tolist(), strict=True)
+        ),
         "score": float(found.scores[n]),
         "points": int((within[:, 0] & within[:, 1] & (near[:, 2] > 0.1) & (near[:, 2] < box[5] + 0.3)).sum()),
         "doubt": doubt or "",
@@ -83,6 +110,16 @@ def _describe(found: Candidates, n: int, tiles: Tiles, levelled: Levelled, track
 
 def detect_piece(store: Store, piece: Piece, settings: Settings) -> dict[str, Any]:
     """The piece's candidates and coverage as JSON, in the metric frame. A piece without ground has neither."""
+    try:
+        return _detect(store, piece, settings)
+    except (ArithmeticError, LookupError, RuntimeError, ValueError, shapely.errors.GEOSException) as error:
+        place = f"{piece.start:.0f} to {piece.end:.0f} m along the line"
+        raise RailDetError(
+            f"The piece from {place} failed, so no register was written ({one_line(error)})."
+        ) from error
+
+
+def _detect(store: Store, piece: Piece, settings: Settings) -> dict[str, Any]:
     clock = _Clock()
     tiles = store.load()
     clock.lap("gather")
@@ -93,7 +130,9 @@ def detect_piece(store: Store, piece: Piece, settings: Settings) -> dict[str, An
 
     model = load_model(settings.model, settings.model_sha256)
     found = model.find(levelled.points, piece.window, settings.recipe.second_look)
-    own = shapely.contains_xy(piece.cutter, *transform(levelled.map_from_piece, found.feet)[:, :2].T) | (not settings.recipe.overlap)
+    own = shapely.contains_xy(piece.cutter, *transform(levelled.map_from_piece, found.feet)[:, :2].T) | (
+        not settings.recipe.overlap
+    )
     found = found[own & (found.scores >= DOUBTFUL_FROM)]
     clock.lap("detect")
 

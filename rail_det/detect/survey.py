@@ -59,7 +59,9 @@ def detect(
     settings = Settings(path, checksum(path), recipe_named(recipe), pose_accuracy)
     detector = load_model(path, settings.model_sha256)
     if source.half_width > detector.reach:
-        raise RailDetError(f"{path} sees {detector.reach:g} m from the track, less than --half-width {source.half_width:g}.")
+        raise RailDetError(
+            f"{path} sees {detector.reach:g} m from the track, less than --half-width {source.half_width:g}."
+        )
     check_destination(out, reviewed=False)
 
     with working_in(out) as work:
@@ -70,13 +72,24 @@ def detect(
             plan = inputs.plan(store, pool, settings.recipe)
             if line is not None:
                 _check_alignment(line, plan.routes, alignment)
-            folder = work.folder("pieces", store.folder.name, [trip.xy for trip in plan.trips], plan.half_width, settings)
-            parts = {n: part for n, piece in enumerate(plan.pieces) if (part := inputs.points_for(piece, store)).count}
-            tasks = [(folder / f"{n}.json", detect_piece, part, plan.pieces[n], settings) for n, part in parts.items()]
+            folder = work.folder(
+                "pieces", store.folder.name, [trip.xy for trip in plan.trips], plan.half_width, settings
+            )
+            parts = {
+                n: part
+                for n, piece in enumerate(plan.pieces)
+                if (part := inputs.points_for(piece, store)).count
+            }
+            tasks = [
+                (folder / f"{n}.json", detect_piece, part, plan.pieces[n], settings)
+                for n, part in parts.items()
+            ]
             done = dict(zip(parts, pool.run("Detecting", remembered, tasks), strict=True))
         results = [done.get(n, _NOTHING) for n in range(len(plan.pieces))]
         if not any(result["covered"] for result in results):
-            raise RailDetError(f"{inputs.survey.name} has no ground along the trajectory, so nothing can be detected.")
+            raise RailDetError(
+                f"{inputs.survey.name} has no ground along the trajectory, so nothing can be detected."
+            )
 
         def chainage(xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             stations, offsets = chainage_on(plan.routes if line is None else [line], xy)
@@ -95,16 +108,23 @@ def detect(
 def _check_alignment(line: Polyline, routes: list[Polyline], path: Path | None) -> None:
     apart = min(line.locate(route.at(route.steps(50)))[2].min() for route in routes)
     if apart > _FARTHEST_ALIGNMENT:
-        raise RailDetError(f"The alignment {path} passes {apart / 1000:,.1f} km from the survey. Check its CRS.")
+        raise RailDetError(
+            f"The alignment {path} passes {apart / 1000:,.1f} km from the survey. Check its CRS."
+        )
 
 
-def _record(inputs: Inputs, settings: Settings, learned_from: str, alignment: Path | None, start_chainage: float) -> dict[str, Any]:
+def _record(
+    inputs: Inputs, settings: Settings, learned_from: str, alignment: Path | None, start_chainage: float
+) -> dict[str, Any]:
     """Files are named without their folders, as the register goes to other people."""
     source, survey = inputs.source, inputs.survey
     return {
         "made": datetime.now(timezone.utc).isoformat(timespec="seconds"),
-        "scans": [{"name": scan.path.name, "bytes": scan.path.stat().st_size, "points": scan.count} for scan in survey.scans],
-        "simulated": any(scan.simulated for scan in survey.scans),
+        "scans": [
+            {"name": scan.path.name, "bytes": scan.path.stat().st_size, "points": scan.count}
+            for scan in survey.scans
+        ],
+        "simulated": survey.simulated,
         "trajectory": source.trajectory and Path(source.trajectory).name,
         "alignment": alignment and Path(alignment).name,
         "crs": pyproj.CRS(survey.frame.crs).name,

@@ -9,7 +9,31 @@ from rail_det.classes import CLASSES
 CELL = 0.2
 MAP_CELL = 2 * CELL
 # The lower edges of the layers, above the ground. One more layer, under them all, is the ground itself.
-_EDGES = [0.15, 0.35, 0.55, 0.8, 1.05, 1.3, 1.6, 1.9, 2.2, 2.6, 3, 3.5, 4, 4.5, 5, 5.5, 6, 6.5, 7, 7.7, 8.5, 9.5, 11]
+_EDGES = [
+    0.15,
+    0.35,
+    0.55,
+    0.8,
+    1.05,
+    1.3,
+    1.6,
+    1.9,
+    2.2,
+    2.6,
+    3,
+    3.5,
+    4,
+    4.5,
+    5,
+    5.5,
+    6,
+    6.5,
+    7,
+    7.7,
+    8.5,
+    9.5,
+    11,
+]
 LAYERS = len(_EDGES) + 1
 _TOP = 14.0
 _LAYER_AT = np.searchsorted(_EDGES, np.arange(0.025, _TOP, 0.05))
@@ -28,7 +52,9 @@ class Grid:
     @staticmethod
     def over(left: float, bottom: float, right: float, top: float) -> "Grid":
         """The smallest grid over a window that the network can halve four times."""
-        columns, rows = (16 * max(1, int(np.ceil(size / CELL / 16 - 1e-3))) for size in (right - left, top - bottom))
+        columns, rows = (
+            16 * max(1, int(np.ceil(size / CELL / 16 - 1e-3))) for size in (right - left, top - bottom)
+        )
         return Grid((left + right - columns * CELL) / 2, (bottom + top - rows * CELL) / 2, columns, rows)
 
     def occupancy(self, points: np.ndarray) -> np.ndarray:
@@ -66,7 +92,9 @@ def decode(maps: np.ndarray, grid: Grid, least: float, most: int) -> Candidates:
     heat = maps[: len(CLASSES)].max(axis=0)
     row, column = np.nonzero(heat > np.log(least / (1 - least)))
     padded = np.pad(heat, 1, constant_values=-np.inf)
-    around = np.max([padded[row + i, column + j] for i in range(3) for j in range(3)], axis=0, initial=-np.inf)
+    around = np.max(
+        [padded[row + i, column + j] for i in range(3) for j in range(3)], axis=0, initial=-np.inf
+    )
     peaks = np.flatnonzero(heat[row, column] >= around)
     peaks = peaks[np.argsort(-heat[row[peaks], column[peaks]], kind="stable")[:most]]
     row, column = row[peaks], column[peaks]

@@ -21,7 +21,9 @@ class Networks(Protocol):
         """For each candidate: logits for the background and each class, then the way to its foot."""
 
 
-def look(networks: Networks, points: np.ndarray, window: tuple[float, float, float, float], twice: bool) -> Candidates:
+def look(
+    networks: Networks, points: np.ndarray, window: tuple[float, float, float, float], twice: bool
+) -> Candidates:
     grid = Grid.over(*window)
     found = decode(networks.propose(grid.occupancy(points)), grid, _LEAST_HEAT, _MOST_CANDIDATES)
     if not len(found.labels):

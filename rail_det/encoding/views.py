@@ -31,7 +31,9 @@ _Z_INDEX = _Z_PIXEL * _ROW + ((_Z_PIXEL * _ROW) << 20) + (_Z_SLAB << 40)
 
 class Viewer:
     def __init__(self, points: np.ndarray) -> None:
-        x, y, z = (np.floor(np.clip(points[:, axis], -800, 800) / _STEP).astype(np.int16) for axis in range(3))
+        x, y, z = (
+            np.floor(np.clip(points[:, axis], -800, 800) / _STEP).astype(np.int16) for axis in range(3)
+        )
         order = np.argsort(x, kind="stable")
         self.x, self.y, self.z = x.take(order), y.take(order), z.take(order)
         self.ground = (points[:, 2] - points[:, 3]).take(order)
@@ -51,7 +53,9 @@ class Viewer:
     def views(self, feet: np.ndarray) -> np.ndarray:
         """Occupancy shaped (candidates, 3, pixels, pixels, slabs)."""
         views = np.zeros((len(feet), 3 * _VIEW), np.uint8)
-        for view, (x0, y0, z0) in zip(views, (np.round(feet / _STEP) + [_X0, _Y0, _Z0]).astype(np.int16), strict=True):
+        for view, (x0, y0, z0) in zip(
+            views, (np.round(feet / _STEP) + [_X0, _Y0, _Z0]).astype(np.int16), strict=True
+        ):
             first, last = self.x.searchsorted(np.array([x0, x0 + len(_X_INDEX)], np.int16))
             y, z = (self.y[first:last] - y0).view(np.uint16), (self.z[first:last] - z0).view(np.uint16)
             inside = np.flatnonzero((y < len(_Y_INDEX)) & (z < len(_Z_INDEX)))

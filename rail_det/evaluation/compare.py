@@ -19,10 +19,16 @@ def unseen(register: Register, xy: np.ndarray) -> np.ndarray:
     around = xy[:, None] + _ELBOW_ROOM * np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])
 
     def within(areas: np.ndarray, places: np.ndarray) -> np.ndarray:
-        return np.isin(np.arange(len(places)), shapely.STRtree(areas).query(shapely.points(places), "intersects")[0])
+        return np.isin(
+            np.arange(len(places)), shapely.STRtree(areas).query(shapely.points(places), "intersects")[0]
+        )
 
     seen = within(register.observed, around.reshape(-1, 2)).reshape(-1, 5).all(axis=1)
-    return np.where(within(register.corridor, xy), np.where(seen, "", "hidden from the scanner"), "outside the covered corridor").astype(object)
+    return np.where(
+        within(register.corridor, xy),
+        np.where(seen, "", "hidden from the scanner"),
+        "outside the covered corridor",
+    ).astype(object)
 
 
 def _same_class_pairs(first: pd.DataFrame, second: pd.DataFrame) -> tuple[np.ndarray, ...]:
@@ -41,7 +47,11 @@ def changes(register: Register, assets: pd.DataFrame, reference: pd.DataFrame) -
     rest = np.flatnonzero(~np.isin(i, i[still]) & ~np.isin(j, j[still]))
     pairs = np.concatenate([still, rest[choose(i[rest], j[rest], distances[rest])]])
 
-    found = assets[["id", "class", "x", "y", "chainage", "offset"]].assign(reference_id="", status="new", distance=np.nan, tolerance=np.nan, note="").reset_index(drop=True)
+    found = (
+        assets[["id", "class", "x", "y", "chainage", "offset"]]
+        .assign(reference_id="", status="new", distance=np.nan, tolerance=np.nan, note="")
+        .reset_index(drop=True)
+    )
     found.loc[i[pairs], "reference_id"] = reference["id"].to_numpy()[j[pairs]]
     found.loc[i[pairs], "status"] = np.where(distances[pairs] <= allowed[pairs], "matched", "moved")
     found.loc[i[pairs], ["distance", "tolerance"]] = np.column_stack([distances[pairs], allowed[pairs]])
@@ -50,10 +60,35 @@ def changes(register: Register, assets: pd.DataFrame, reference: pd.DataFrame) -
     notes = unseen(register, _xy(absent))
     undecided = register.doubtful[register.doubtful["review"] != "rejected"]
     notes[_same_class_pairs(absent, undecided)[0]] = "only a doubtful candidate: review it"
-    chainage, offset = np.where(notes == "outside the covered corridor", np.nan, register.chainage(_xy(absent)))
-    absent = absent[["class", "x", "y"]].assign(
-        id="", reference_id=absent["id"], status=np.where(notes == "", "missing", "not_observed"), chainage=chainage, offset=offset, note=notes
+    chainage, offset = np.where(
+        notes == "outside the covered corridor", np.nan, register.chainage(_xy(absent))
     )
-    columns = ["id", "reference_id", "status", "class", "x", "y", "chainage", "offset", "distance", "tolerance", "note"]
-    table = pd.concat([part for part in (found, absent) if len(part)] or [found], ignore_index=True).reindex(columns=columns)
-    return table.sort_values("chainage", kind="stable").round(dict.fromkeys(columns[6:10], 3)).reset_index(drop=True)
+    absent = absent[["class", "x", "y"]].assign(
+        id="",
+        reference_id=absent["id"],
+        status=np.where(notes == "", "missing", "not_observed"),
+        chainage=chainage,
+        offset=offset,
+        note=notes,
+    )
+    columns = [
+        "id",
+        "reference_id",
+        "status",
+        "class",
+        "x",
+        "y",
+        "chainage",
+        "offset",
+        "distance",
+        "tolerance",
+        "note",
+    ]
+    table = pd.concat([part for part in (found, absent) if len(part)] or [found], ignore_index=True).reindex(
+        columns=columns
+    )
+    return (
+        table.sort_values("chainage", kind="stable")
+        .round(dict.fromkeys(columns[6:10], 3))
+        .reset_index(drop=True)
+    )

@@ -19,7 +19,11 @@ def errors(repeats: list[pd.DataFrame], reference: pd.DataFrame) -> pd.DataFrame
         for repeat in repeats:
             found = repeat.loc[repeat["class"] == name, ["x", "y"]].to_numpy(float)
             i, j = pair(found, true)
-            rows.append(pd.DataFrame(found[i] - true[j], columns=["dx", "dy"]).assign(object=objects[j], **{"class": name}))
+            rows.append(
+                pd.DataFrame(found[i] - true[j], columns=["dx", "dy"]).assign(
+                    object=objects[j], **{"class": name}
+                )
+            )
     return pd.concat(rows, ignore_index=True)
 
 
@@ -27,7 +31,14 @@ def summary(errors: pd.DataFrame) -> dict[str, float | int | None]:
     """In metres. Precision is None where no object was detected twice."""
     counts = {"objects": int(errors["object"].nunique()), "detections": len(errors)}
     if errors.empty:
-        return {"trueness": None, "precision": None, "rmse": None, "rmse_of_means": None, "within_5cm": None, **counts}
+        return {
+            "trueness": None,
+            "precision": None,
+            "rmse": None,
+            "rmse_of_means": None,
+            "within_5cm": None,
+            **counts,
+        }
     vectors = errors[["dx", "dy"]]
     spreads = vectors.groupby(errors["object"]).std(ddof=0)
     roots = np.sqrt((vectors**2).groupby(errors["object"]).mean())
@@ -43,4 +54,6 @@ def summary(errors: pd.DataFrame) -> dict[str, float | int | None]:
 
 def summaries(errors: pd.DataFrame) -> dict[str, dict[str, float | int | None]]:
     names = [*OVERALL, *(name for name in CLASSES if name not in OVERALL and (errors["class"] == name).any())]
-    return {name: summary(errors[errors["class"] == name]) for name in names} | {"overall": summary(errors[errors["class"].isin(OVERALL)])}
+    return {name: summary(errors[errors["class"] == name]) for name in names} | {
+        "overall": summary(errors[errors["class"].isin(OVERALL)])
+    }

@@ -8,9 +8,13 @@ from scipy.spatial import cKDTree
 PAIRING_DISTANCE = 3.0
 
 
-def near_pairs(first: np.ndarray, second: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def near_pairs(
+    first: np.ndarray, second: np.ndarray, reach: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Every pair within reach: its two indices and its distance."""
-    found = cKDTree(first.reshape(-1, 2)).sparse_distance_matrix(cKDTree(second.reshape(-1, 2)), reach, output_type="ndarray")
+    found = cKDTree(first.reshape(-1, 2)).sparse_distance_matrix(
+        cKDTree(second.reshape(-1, 2)), reach, output_type="ndarray"
+    )
     return found["i"], found["j"], found["v"]
 
 
@@ -19,11 +23,15 @@ def choose(i: np.ndarray, j: np.ndarray, distances: np.ndarray) -> np.ndarray:
     if not len(i):
         return np.zeros(0, int)
     size = i.max() + j.max() + 2
-    groups = csgraph.connected_components(coo_array((np.ones(len(i)), (i, i.max() + 1 + j)), (size, size)), directed=False)[1][i]
+    groups = csgraph.connected_components(
+        coo_array((np.ones(len(i)), (i, i.max() + 1 + j)), (size, size)), directed=False
+    )[1][i]
     alone = np.bincount(groups)[groups] == 1
     chosen, contested = [np.flatnonzero(alone)], np.flatnonzero(~alone)
     contested = contested[np.argsort(groups[contested], kind="stable")]
-    for members in np.split(contested, np.flatnonzero(np.diff(groups[contested])) + 1) if len(contested) else []:
+    for members in (
+        np.split(contested, np.flatnonzero(np.diff(groups[contested])) + 1) if len(contested) else []
+    ):
         rows, columns = (np.unique(index[members], return_inverse=True)[1] for index in (i, j))
         which = np.full((rows.max() + 1, columns.max() + 1), -1)
         which[rows, columns] = members
@@ -32,7 +40,9 @@ def choose(i: np.ndarray, j: np.ndarray, distances: np.ndarray) -> np.ndarray:
     return np.sort(np.concatenate(chosen))
 
 
-def pair(first: np.ndarray, second: np.ndarray, reach: float = PAIRING_DISTANCE) -> tuple[np.ndarray, np.ndarray]:
+def pair(
+    first: np.ndarray, second: np.ndarray, reach: float = PAIRING_DISTANCE
+) -> tuple[np.ndarray, np.ndarray]:
     i, j, distances = near_pairs(first, second, reach)
     chosen = choose(i, j, distances)
     return i[chosen], j[chosen]

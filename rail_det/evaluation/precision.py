@@ -21,7 +21,9 @@ class Result:
     truth: Objects
 
 
-def match(scores: np.ndarray, iou: np.ndarray, ignored: np.ndarray, threshold: float) -> tuple[np.ndarray, np.ndarray]:
+def match(
+    scores: np.ndarray, iou: np.ndarray, ignored: np.ndarray, threshold: float
+) -> tuple[np.ndarray, np.ndarray]:
     """Give each object to the best-scoring detection that overlaps it enough.
 
     Returns 1 for each hit, 0 for a false alarm and -1 for a detection of an ignored object; and the
@@ -32,7 +34,11 @@ def match(scores: np.ndarray, iou: np.ndarray, ignored: np.ndarray, threshold: f
     for detection in np.argsort(-scores, kind="stable"):
         overlap = iou[detection] * free
         if overlap.max(initial=0) >= threshold - 1e-9:
-            outcome[detection], found_at[overlap.argmax()], free[overlap.argmax()] = 1, scores[detection], False
+            outcome[detection], found_at[overlap.argmax()], free[overlap.argmax()] = (
+                1,
+                scores[detection],
+                False,
+            )
     return outcome, found_at
 
 
@@ -52,7 +58,13 @@ def recall_areas(found_at: np.ndarray, counts: np.ndarray) -> list[dict[str, flo
     edges = np.quantile(counts, [0, 0.25, 0.5, 0.75, 1])
     quartile = np.searchsorted(edges[1:-1], counts, side="right")
     return [
-        {"quartile": n + 1, "low": edges[n], "high": edges[n + 1], "samples": int((quartile == n).sum()), "area": found_at[quartile == n].mean()}
+        {
+            "quartile": n + 1,
+            "low": edges[n],
+            "high": edges[n + 1],
+            "samples": int((quartile == n).sum()),
+            "area": found_at[quartile == n].mean(),
+        }
         for n in range(4)
         if (quartile == n).any()
     ]
@@ -62,21 +74,32 @@ def score(results: list[Result], passes: int = 1) -> dict[str, float]:
     """The paper's figures in percent, pooled over ``passes`` repeats. Classes without an object have none."""
     figures: dict[str, float] = {}
     for label, name in enumerate(CLASSES):
-        pieces = [(r.scores[r.labels == label], r.boxes[r.labels == label], r.truth[r.truth.labels == label]) for r in results]
+        pieces = [
+            (r.scores[r.labels == label], r.boxes[r.labels == label], r.truth[r.truth.labels == label])
+            for r in results
+        ]
         if not any((~truth.ignored).any() for _, _, truth in pieces):
             continue
         overlaps = [volume_iou(boxes, truth.boxes) for _, boxes, truth in pieces]
         scores = np.concatenate([scores for scores, _, _ in pieces])
         counted = np.concatenate([~truth.ignored for _, _, truth in pieces])
         for threshold in IOU_THRESHOLDS:
-            matches = [match(s, iou, truth.ignored, threshold) for (s, _, truth), iou in zip(pieces, overlaps, strict=True)]
+            matches = [
+                match(s, iou, truth.ignored, threshold)
+                for (s, _, truth), iou in zip(pieces, overlaps, strict=True)
+            ]
             outcome, found_at = (np.concatenate(column) for column in zip(*matches, strict=True))
-            figures[f"{name}_AP@{threshold}"] = 100 * average_precision(scores[outcome >= 0], outcome[outcome >= 0], counted.sum())
+            figures[f"{name}_AP@{threshold}"] = 100 * average_precision(
+                scores[outcome >= 0], outcome[outcome >= 0], counted.sum()
+            )
             if label == MAST and threshold == 0.5:
                 counts = np.concatenate([truth.counts for _, _, truth in pieces])
                 for row in recall_areas(found_at[counted], counts[counted]):
                     key = f"q{row['quartile']}"
-                    figures[f"AUReC_{key}"], figures[f"{key}_samples"] = 100 * row["area"], row["samples"] / passes
+                    figures[f"AUReC_{key}"], figures[f"{key}_samples"] = (
+                        100 * row["area"],
+                        row["samples"] / passes,
+                    )
                     figures[f"{key}_low"], figures[f"{key}_high"] = row["low"], row["high"]
     for threshold in IOU_THRESHOLDS:
         values = [value for key, value in figures.items() if key.endswith(f"_AP@{threshold}")]

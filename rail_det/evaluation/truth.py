@@ -7,7 +7,7 @@ from rail_det.classes import CLASSES
 from rail_det.evaluation.pairing import pair
 
 FEWEST_POINTS = 50  # an asset with fewer counts neither way
-_REACH = {"mast": 1.0, "tension_rod": 1.5, "signal": 1.0, "relay_cabinet": 1.0}
+REACH = {"mast": 1.0, "tension_rod": 1.5, "signal": 1.0, "relay_cabinet": 1.0}
 
 
 def outcomes(assets: pd.DataFrame, truth: pd.DataFrame, half_width: float = 15.0) -> pd.DataFrame:
@@ -15,8 +15,10 @@ def outcomes(assets: pd.DataFrame, truth: pd.DataFrame, half_width: float = 15.0
     rows = []
     for name in CLASSES:
         found, true = assets[assets["class"] == name], truth[truth["class"] == name]
-        counted = ((true["points"] >= FEWEST_POINTS) & (true["offset"].abs() < half_width - 0.5) & true["in_survey"]).to_numpy()
-        i, j = pair(found[["x", "y"]].to_numpy(float), true[["x", "y"]].to_numpy(float), _REACH[name])
+        counted = (
+            (true["points"] >= FEWEST_POINTS) & (true["offset"].abs() < half_width - 0.5) & true["in_survey"]
+        ).to_numpy()
+        i, j = pair(found[["x", "y"]].to_numpy(float), true[["x", "y"]].to_numpy(float), REACH[name])
         hits, aims = found.iloc[i[counted[j]]], true.iloc[j[counted[j]]]
         dx, dy, dz = (hits[["x", "y", "z"]].to_numpy(float) - aims[["x", "y", "z"]].to_numpy(float)).T
         rows += [
@@ -24,7 +26,21 @@ def outcomes(assets: pd.DataFrame, truth: pd.DataFrame, half_width: float = 15.0
             true[counted & ~np.isin(np.arange(len(true)), j)].assign(outcome="miss"),
             found[~np.isin(np.arange(len(found)), i)].assign(outcome="false"),
         ]
-    columns = ["outcome", "class", "shape", "x", "y", "chainage", "offset", "points", "score", "method", "error", "dz", "radius_95"]
+    columns = [
+        "outcome",
+        "class",
+        "shape",
+        "x",
+        "y",
+        "chainage",
+        "offset",
+        "points",
+        "score",
+        "method",
+        "error",
+        "dz",
+        "radius_95",
+    ]
     return pd.DataFrame([row for part in rows for row in part.to_dict("records")], columns=columns)
 
 
@@ -46,5 +62,9 @@ def figures(rows: pd.DataFrame) -> dict[str, float]:
 
 
 def table(rows: pd.DataFrame, by: str = "class") -> pd.DataFrame:
-    groups = [name for name in (CLASSES if by == "class" else sorted(rows[by].dropna().unique())) if (rows[by] == name).any()]
+    groups = [
+        name
+        for name in (CLASSES if by == "class" else sorted(rows[by].dropna().unique()))
+        if (rows[by] == name).any()
+    ]
     return pd.DataFrame([{by: name, **figures(rows[rows[by] == name])} for name in groups])

@@ -38,7 +38,9 @@ def write_dxf(handover: Handover, path: Path) -> None:
     for asset in assets.to_dict("records"):
         x, y, z = asset["x"], asset["y"], asset["z"] * height_unit / unit  # a drawing has one unit
         layer = {"layer": asset["class"]}
-        insert = space.add_blockref(asset["class"], (x, y, z), layer | {"rotation": (90 - asset["heading"]) % 360})
+        insert = space.add_blockref(
+            asset["class"], (x, y, z), layer | {"rotation": (90 - asset["heading"]) % 360}
+        )
         insert.add_attrib("ID", asset["id"], (x + 0.7 / unit, y, z), layer | {"height": 0.4 / unit})
     if len(assets):
         zoom.window(space, assets[["x", "y"]].min().to_numpy() - 20, assets[["x", "y"]].max().to_numpy() + 20)

@@ -13,7 +13,15 @@ from rail_det.exports import gis
 from rail_det.exports.handover import Handover
 from rail_det.formats.crs import horizontal, parse_crs, same_plan
 from rail_det.formats.files import replacing, stamp, write_json
-from rail_det.formats.register import CSV, GEOPACKAGE, RECORD, Register, read_register, register_file, surveyed
+from rail_det.formats.register import (
+    CSV,
+    GEOPACKAGE,
+    RECORD,
+    Register,
+    read_register,
+    register_file,
+    surveyed,
+)
 from rail_det.formats.reprojection import reprojection, stated_crs, use_grids
 
 SUFFIXES = (".gpkg", ".geojson", ".csv", ".dxf", ".ifc", ".laz", ".las")
@@ -21,7 +29,9 @@ _GEOJSON = CRS("OGC:CRS84")
 _WGS84_ITSELF = 5.0  # the datum is a family of frames a couple of metres wide, and GeoJSON allows no other
 
 
-def _writer(to: Path, folder: Path, register: Register, scans: Sequence[Path]) -> Callable[[Handover, Path], None]:
+def _writer(
+    to: Path, folder: Path, register: Register, scans: Sequence[Path]
+) -> Callable[[Handover, Path], None]:
     suffix = to.suffix.lower()
     if suffix == ".dxf":
         from rail_det.exports.dxf import write_dxf
@@ -42,28 +52,53 @@ def _writer(to: Path, folder: Path, register: Register, scans: Sequence[Path]) -
 
 
 def export(
-    folder: Path, to: Path, crs: str | None = None, source_crs: str | None = None, grids: Path | None = None, scans: Sequence[Path] = ()
+    folder: Path,
+    to: Path,
+    crs: str | None = None,
+    source_crs: str | None = None,
+    grids: Path | None = None,
+    scans: Sequence[Path] = (),
 ) -> dict[str, Any]:
     """Write the file and, beside it as ``NAME.crs.json``, the record of its coordinates, which is returned."""
     to, home = Path(to), register_file(folder).parent
     if to.suffix.lower() not in SUFFIXES:
         raise RailDetError(f"{to}: the extension chooses the format, from {', '.join(SUFFIXES)}.")
-    if (to.name in (GEOPACKAGE, CSV) and (to.parent / RECORD).exists()) or to.resolve() == register_file(folder).resolve():
+    if (to.name in (GEOPACKAGE, CSV) and (to.parent / RECORD).exists()) or to.resolve() == register_file(
+        folder
+    ).resolve():
         raise RailDetError(f"{to} is part of a register and would be overwritten. Choose another name.")
     register = read_register(folder)
     if to.exists() and to.name == register.record["trajectory"]:
-        raise RailDetError(f"{to} has the name of the survey's trajectory, and would be overwritten. Choose another name.")
+        raise RailDetError(
+            f"{to} has the name of the survey's trajectory, and would be overwritten. Choose another name."
+        )
     use_grids(grids)
     source = stated_crs(CRS(register.frame.crs), source_crs)
     target = source if crs is None else parse_crs(crs)
     limit = float(np.clip(register.assets["radius_95"].median(), 0.02, 0.1)) if len(register.assets) else 0.05
     if to.suffix.lower() == ".geojson":
         if crs is not None and not same_plan(target, _GEOJSON):
-            raise RailDetError(f"{to}: GeoJSON is always in WGS 84 longitude and latitude. Leave out --crs, or export a GeoPackage.")
+            raise RailDetError(
+                f"{to}: GeoJSON is always in WGS 84 longitude and latitude. Leave out --crs, or export a GeoPackage."
+            )
         source, target, limit = horizontal(source), _GEOJSON, _WGS84_ITSELF
     with about(home):
-        way = reprojection(source, target, register.frame.to_scan(np.vstack(register.routes)[:, :2]), limit, source_crs is not None)
-    record = stamp("export", 1) | way.record() | {"register_crs": register.record["crs"], "stated_source_crs": source_crs, "assets": len(register.assets)}
+        way = reprojection(
+            source,
+            target,
+            register.frame.to_scan(np.vstack(register.routes)[:, :2]),
+            limit,
+            source_crs is not None,
+        )
+    record = (
+        stamp("export", 1)
+        | way.record()
+        | {
+            "register_crs": register.record["crs"],
+            "stated_source_crs": source_crs,
+            "assets": len(register.assets),
+        }
+    )
     write = _writer(to, home, register, scans)
     with replacing(to) as draft:
         with about(to):

@@ -29,14 +29,29 @@ def write_geopackage(handover: Handover, path: Path) -> None:
 def write_geojson(handover: Handover, path: Path) -> None:
     """RFC 7946. Its third coordinate would have to be ellipsoidal, so the height is a property, as the scan had it."""
     assets, own = handover.assets(), in_scan_crs(handover.register.assets, handover.register.frame)
-    properties = assets.drop(columns=["x", "y", "z"]).assign(source_x=own["x"], source_y=own["y"], source_z=own["z"])
+    properties = assets.drop(columns=["x", "y", "z"]).assign(
+        source_x=own["x"], source_y=own["y"], source_z=own["z"]
+    )
     features = [
-        {"type": "Feature", "id": row["id"], "geometry": {"type": "Point", "coordinates": place}, "properties": row}
-        for row, place in zip(json.loads(properties.to_json(orient="records")), assets[["x", "y"]].to_numpy().tolist(), strict=True)
+        {
+            "type": "Feature",
+            "id": row["id"],
+            "geometry": {"type": "Point", "coordinates": place},
+            "properties": row,
+        }
+        for row, place in zip(
+            json.loads(properties.to_json(orient="records")),
+            assets[["x", "y"]].to_numpy().tolist(),
+            strict=True,
+        )
     ]
     about = {key: value for key, value in handover.record.items() if key != "crs_wkt"}
-    path.write_text(json.dumps({"type": "FeatureCollection", "rail_det": about, "features": features}), encoding="utf-8")
+    path.write_text(
+        json.dumps({"type": "FeatureCollection", "rail_det": about, "features": features}), encoding="utf-8"
+    )
 
 
 def write_csv(handover: Handover, path: Path) -> None:
-    tables.write_csv(path, handover.assets().assign(crs=handover.record["crs"], heights=handover.record["heights"]))
+    tables.write_csv(
+        path, handover.assets().assign(crs=handover.record["crs"], heights=handover.record["heights"])
+    )

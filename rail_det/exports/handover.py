@@ -24,7 +24,9 @@ class Handover:
         return self.reprojection(self.register.frame.to_scan(points))
 
     def shapes(self, shapes: np.ndarray, height: float) -> np.ndarray:
-        return shapely.transform(shapes, lambda xy: self.convert(np.column_stack([xy, np.full(len(xy), height)]))[:, :2])
+        return shapely.transform(
+            shapes, lambda xy: self.convert(np.column_stack([xy, np.full(len(xy), height)]))[:, :2]
+        )
 
     def assets(self) -> pd.DataFrame:
         """The register's columns: feet converted, headings from the new grid's north, and radii grown by the conversion's doubt."""
@@ -32,7 +34,10 @@ class Handover:
         xyz = self.convert(feet(table))
         if self.reprojection.transformer is not None:
             bearing = np.radians(table["heading"].to_numpy())
-            east, north, _ = (self.convert(feet(table) + np.column_stack([np.sin(bearing), np.cos(bearing), 0 * bearing])) - xyz).T
+            east, north, _ = (
+                self.convert(feet(table) + np.column_stack([np.sin(bearing), np.cos(bearing), 0 * bearing]))
+                - xyz
+            ).T
             east = east * np.cos(np.radians(xyz[:, 1])) if horizontal(target).is_geographic else east
             radius = np.hypot(table["radius_95"], self.reprojection.accuracy).round(3)
             table = table.assign(heading=np.degrees(np.arctan2(east, north)).round(1) % 180, radius_95=radius)
@@ -40,4 +45,6 @@ class Handover:
 
     def require_a_grid(self, kind: str) -> None:
         if horizontal(self.reprojection.target).is_geographic:
-            raise RailDetError(f"{kind} needs a map grid, and {self.reprojection.target.name} is in degrees. Choose one with --crs.")
+            raise RailDetError(
+                f"{kind} needs a map grid, and {self.reprojection.target.name} is in degrees. Choose one with --crs."
+            )

@@ -32,17 +32,34 @@ def _guid(*names: str) -> str:
 
 
 def _placement(model: Any, at: Any = (0, 0, 0), yaw: float = 0.0) -> Any:
-    up, ahead = (model.createIfcDirection(way) for way in ((0.0, 0.0, 1.0), (float(np.cos(yaw)), float(np.sin(yaw)), 0.0)))
-    return model.createIfcAxis2Placement3D(model.createIfcCartesianPoint([float(value) for value in at]), up, ahead)
+    up, ahead = (
+        model.createIfcDirection(way)
+        for way in ((0.0, 0.0, 1.0), (float(np.cos(yaw)), float(np.sin(yaw)), 0.0))
+    )
+    return model.createIfcAxis2Placement3D(
+        model.createIfcCartesianPoint([float(value) for value in at]), up, ahead
+    )
 
 
 def _properties(model: Any, element: Any, name: str, values: dict[str, Any]) -> None:
     def typed(key: str, value: Any) -> Any:
-        kind = "IfcLengthMeasure" if key in _LENGTHS else {float: "IfcReal", int: "IfcInteger"}.get(type(value), "IfcText")
+        kind = (
+            "IfcLengthMeasure"
+            if key in _LENGTHS
+            else {float: "IfcReal", int: "IfcInteger"}.get(type(value), "IfcText")
+        )
         return model.createIfcPropertySingleValue(key, None, model.create_entity(kind, value))
 
-    group = model.createIfcPropertySet(_guid(element.GlobalId, name), None, name, None, [typed(*item) for item in values.items() if item[1] not in ("", None)])
-    model.createIfcRelDefinesByProperties(_guid(element.GlobalId, name, "of"), None, None, None, [element], group)
+    group = model.createIfcPropertySet(
+        _guid(element.GlobalId, name),
+        None,
+        name,
+        None,
+        [typed(*item) for item in values.items() if item[1] not in ("", None)],
+    )
+    model.createIfcRelDefinesByProperties(
+        _guid(element.GlobalId, name, "of"), None, None, None, [element], group
+    )
 
 
 def _georeference(model: Any, context: Any, handover: Handover, origin: np.ndarray) -> None:
@@ -52,9 +69,19 @@ def _georeference(model: Any, context: Any, handover: Handover, origin: np.ndarr
     map_unit = metre
     if unit != 1:
         factor = model.createIfcMeasureWithUnit(model.createIfcLengthMeasure(unit), metre)
-        map_unit = model.createIfcConversionBasedUnit(model.createIfcDimensionalExponents(1, 0, 0, 0, 0, 0, 0), "LENGTHUNIT", flat.axis_info[0].unit_name, factor)
+        map_unit = model.createIfcConversionBasedUnit(
+            model.createIfcDimensionalExponents(1, 0, 0, 0, 0, 0, 0),
+            "LENGTHUNIT",
+            flat.axis_info[0].unit_name,
+            factor,
+        )
     projected = model.create_entity(
-        "IfcProjectedCRS", Name=f"EPSG:{code}" if code else "WKT", Description=crs.name, GeodeticDatum=flat.datum.name, VerticalDatum=heights and heights.datum.name, MapUnit=map_unit
+        "IfcProjectedCRS",
+        Name=f"EPSG:{code}" if code else "WKT",
+        Description=crs.name,
+        GeodeticDatum=flat.datum.name,
+        VerticalDatum=heights and heights.datum.name,
+        MapUnit=map_unit,
     )
     if not code:
         model.createIfcWellKnownText(crs.to_wkt(), projected)
@@ -63,11 +90,22 @@ def _georeference(model: Any, context: Any, handover: Handover, origin: np.ndarr
 
 def _body(model: Any, context: Any, asset: dict[str, Any], reach: float) -> Any:
     """A simple solid to be seen by: a cabinet's box, a post, or a rod that rises towards its mast."""
-    size = (asset["length"], asset["width"]) if asset["class"] == "relay_cabinet" else {"mast": (0.3, 0.3), "signal": (0.15, 0.15)}.get(asset["class"], (0.08, 0.08))
+    size = (
+        (asset["length"], asset["width"])
+        if asset["class"] == "relay_cabinet"
+        else {"mast": (0.3, 0.3), "signal": (0.15, 0.15)}.get(asset["class"], (0.08, 0.08))
+    )
     way = np.array([reach if asset["class"] == "tension_rod" else 0.0, 0.0, max(asset["height"], 0.1)])
     profile = model.createIfcRectangleProfileDef("AREA", None, None, *size)
-    solid = model.createIfcExtrudedAreaSolid(profile, None, model.createIfcDirection((way / np.linalg.norm(way)).tolist()), float(np.linalg.norm(way)))
-    return model.createIfcProductDefinitionShape(None, None, [model.createIfcShapeRepresentation(context, "Body", "SweptSolid", [solid])])
+    solid = model.createIfcExtrudedAreaSolid(
+        profile,
+        None,
+        model.createIfcDirection((way / np.linalg.norm(way)).tolist()),
+        float(np.linalg.norm(way)),
+    )
+    return model.createIfcProductDefinitionShape(
+        None, None, [model.createIfcShapeRepresentation(context, "Body", "SweptSolid", [solid])]
+    )
 
 
 def write_ifc(handover: Handover, path: Path) -> None:
@@ -84,7 +122,12 @@ def write_ifc(handover: Handover, path: Path) -> None:
     api.aggregate.assign_object(model, [railway], site)
     site.ObjectPlacement = model.createIfcLocalPlacement(None, _placement(model))
     railway.ObjectPlacement = model.createIfcLocalPlacement(site.ObjectPlacement, _placement(model))
-    _properties(model, site, "RailDet_Coordinates", {key: handover.record[key] for key in ("source_crs", "crs", "operation", "accuracy_m", "heights")})
+    _properties(
+        model,
+        site,
+        "RailDet_Coordinates",
+        {key: handover.record[key] for key in ("source_crs", "crs", "operation", "accuracy_m", "heights")},
+    )
 
     plan, height = units(handover.reprojection.target)
     metres = feet(assets) * [plan, plan, height]
@@ -92,14 +135,32 @@ def write_ifc(handover: Handover, path: Path) -> None:
     _georeference(model, context, handover, origin)
     own = handover.register.assets
     bearing = np.radians(own["heading"])
-    reaches = 2 * (own["box_dx"] * np.sin(bearing) + own["box_dy"] * np.cos(bearing)) * np.sign(np.cos(np.radians(assets["heading"]) - bearing))
+    reaches = (
+        2
+        * (own["box_dx"] * np.sin(bearing) + own["box_dy"] * np.cos(bearing))
+        * np.sign(np.cos(np.radians(assets["heading"]) - bearing))
+    )
     elements = []
     for asset, at, reach in zip(assets.to_dict("records"), metres - origin, reaches, strict=True):
         kind, predefined = _KINDS[asset["class"]]
-        element = model.create_entity(kind, _guid(asset["id"]), Name=asset["id"], ObjectType=asset["class"], Tag=asset["id"], PredefinedType=predefined)
-        element.ObjectPlacement = model.createIfcLocalPlacement(railway.ObjectPlacement, _placement(model, at, np.radians(90 - asset["heading"])))
+        element = model.create_entity(
+            kind,
+            _guid(asset["id"]),
+            Name=asset["id"],
+            ObjectType=asset["class"],
+            Tag=asset["id"],
+            PredefinedType=predefined,
+        )
+        element.ObjectPlacement = model.createIfcLocalPlacement(
+            railway.ObjectPlacement, _placement(model, at, np.radians(90 - asset["heading"]))
+        )
         element.Representation = _body(model, body, asset, reach)
-        _properties(model, element, "RailDet_Asset", {key: asset[key] for key in (*_LENGTHS, "score", "points", "runs", "method", "review")})
+        _properties(
+            model,
+            element,
+            "RailDet_Asset",
+            {key: asset[key] for key in (*_LENGTHS, "score", "points", "runs", "method", "review")},
+        )
         elements.append(element)
     if elements:
         model.createIfcRelContainedInSpatialStructure(_guid("contents"), None, None, None, elements, railway)

@@ -28,7 +28,9 @@ class _Labeller:
     def _owns(self, n: int, xyz: np.ndarray) -> np.ndarray:
         box, foot = self.boxes[n], self.feet[n]
         own = turned(xyz[:, :2] - box[:2], -box[6])
-        inside = (np.abs(own) < box[3:5] / 2 + 0.15).all(axis=1) | (np.hypot(*(xyz[:, :2] - foot[:2]).T) < 0.45)
+        inside = (np.abs(own) < box[3:5] / 2 + 0.15).all(axis=1) | (
+            np.hypot(*(xyz[:, :2] - foot[:2]).T) < 0.45
+        )
         if self.labels[n + 1] - 1 == ROD:  # most of a rod's box is air, or holds other things
             along = np.abs(own[:, 0] - turned(foot[:2] - box[:2], -box[6])[0]) / box[3]
             inside &= np.abs(xyz[:, 2] - foot[2] - along * box[5] * 0.9) < 0.7 + 1.3 * along
@@ -40,8 +42,13 @@ class _Labeller:
         keys = cell_keys(xyz[:, :2], _CELL)
         order = np.argsort(keys, kind="stable")
         starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-        counts, centres = np.diff(starts, append=len(xyz)), (np.floor(xyz[order[starts], :2] / _CELL) + 0.5) * _CELL
-        for start, count, near in zip(starts, counts, self.tree.query_ball_point(centres, _CELL + 4), strict=True):
+        counts, centres = (
+            np.diff(starts, append=len(xyz)),
+            (np.floor(xyz[order[starts], :2] / _CELL) + 0.5) * _CELL,
+        )
+        for start, count, near in zip(
+            starts, counts, self.tree.query_ball_point(centres, _CELL + 4), strict=True
+        ):
             index = order[start : start + count]
             cell = xyz[index]
             # Larger boxes first, so that a mast keeps the points that its rod's box also holds.
@@ -59,8 +66,17 @@ def write_laz(handover: Handover, path: Path, survey: Survey) -> None:
     header.add_extra_dims([laspy.ExtraBytesParams(*field) for field in extra])
     step = 5e-9 if horizontal(target).is_geographic else 0.001
     route = handover.register.routes[0]
-    header.scales, header.offsets = np.array([step, step, 0.001]), np.array([*handover.convert(route[len(route) // 2 :, :3][:1] * [1, 1, 0])[0, :2].round(), 0])
-    header.vlrs.append(laspy.vlrs.known.WktCoordinateSystemVlr(target.to_wkt("WKT1_GDAL") if len(horizontal(target).axis_info) == len(target.axis_info) or target.is_compound else target.to_wkt()))
+    header.scales, header.offsets = (
+        np.array([step, step, 0.001]),
+        np.array([*handover.convert(route[len(route) // 2 :, :3][:1] * [1, 1, 0])[0, :2].round(), 0]),
+    )
+    header.vlrs.append(
+        laspy.vlrs.known.WktCoordinateSystemVlr(
+            target.to_wkt("WKT1_GDAL")
+            if len(horizontal(target).axis_info) == len(target.axis_info) or target.is_compound
+            else target.to_wkt()
+        )
+    )
     header.global_encoding.wkt = True
     with laspy.open(path, "w", header=header) as writer:
         for shard in survey.shards():

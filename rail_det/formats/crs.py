@@ -12,7 +12,9 @@ from pyproj import CRS, Transformer
 
 from rail_det.errors import RailDetError
 
-SITE_GRID = 'ENGCRS["Site grid",EDATUM["Site"],CS[Cartesian,2],AXIS["x",east],AXIS["y",north],LENGTHUNIT["metre",1]]'
+SITE_GRID = (
+    'ENGCRS["Site grid",EDATUM["Site"],CS[Cartesian,2],AXIS["x",east],AXIS["y",north],LENGTHUNIT["metre",1]]'
+)
 _MOST_DISTORTION = 0.005  # a projection that stretches more, as Web Mercator does, is not worked in
 
 
@@ -20,7 +22,9 @@ def parse_crs(text: str, option: str = "--crs") -> CRS:
     try:
         return CRS.from_user_input(SITE_GRID if text.strip().lower() == "local" else text)
     except pyproj.exceptions.CRSError:
-        raise RailDetError(f"{option} {text} is not a CRS. Give a code such as EPSG:25831, or 'local' for a site grid.") from None
+        raise RailDetError(
+            f"{option} {text} is not a CRS. Give a code such as EPSG:25831, or 'local' for a site grid."
+        ) from None
 
 
 def _unbound(crs: CRS) -> CRS:
@@ -61,11 +65,14 @@ def same_plan(first: CRS, second: CRS) -> bool:
 def agree(first: CRS, second: CRS) -> bool:
     """Whether two CRSs can describe one survey. One may name a height system where the other is silent."""
     a, b = vertical(first), vertical(second)
-    return same_plan(first, second) and (a is None or b is None or a.equals(b) or (a.to_epsg() or -1) == b.to_epsg())
+    return same_plan(first, second) and (
+        a is None or b is None or a.equals(b) or (a.to_epsg() or -1) == b.to_epsg()
+    )
 
 
 @contextmanager
-def _offline() -> Iterator[None]:
+def offline() -> Iterator[None]:
+    """Keep PROJ to the grids on this machine, so that no result depends on a network and no place is sent out."""
     was_on = pyproj.network.is_network_enabled()
     pyproj.network.set_network_enabled(False)
     try:
@@ -79,8 +86,10 @@ def roughly(source: CRS, target: CRS, xy: np.ndarray) -> np.ndarray:
     if same_plan(source, target) or not len(xy):
         return xy
     if is_local(source) or is_local(target):
-        raise RailDetError(f"nothing ties {source.name} to {target.name}. A site grid needs x and y in that same grid.")
-    with _offline():
+        raise RailDetError(
+            f"nothing ties {source.name} to {target.name}. A site grid needs x and y in that same grid."
+        )
+    with offline():
         transformer = Transformer.from_crs(horizontal(source), horizontal(target), always_xy=True)
         return np.column_stack(transformer.transform(*xy.T.tolist()))
 
@@ -106,15 +115,21 @@ class MetricFrame:
         if flat.is_engineering:
             return MetricFrame(crs.to_wkt(), *units(crs))
         if not (flat.is_geographic or flat.is_projected):
-            raise RailDetError(f"{crs.name} is not a map projection or latitude and longitude. Reproject it first.")
+            raise RailDetError(
+                f"{crs.name} is not a map projection or latitude and longitude. Reproject it first."
+            )
         to_degrees = Transformer.from_crs(flat, flat.geodetic_crs, always_xy=True)
         step = 1e-4 if flat.is_geographic else 100 / units(crs)[0]
         lon, lat = to_degrees.transform(near[0] + np.array([0, step]), near[1] + np.zeros(2))
         if not (np.abs(lat) <= 90).all() or not (np.abs(lon) <= 400).all():
-            raise RailDetError(f"the coordinates ({near[0]:.1f}, {near[1]:.1f}) cannot be in {crs.name}. Check the CRS.")
+            raise RailDetError(
+                f"the coordinates ({near[0]:.1f}, {near[1]:.1f}) cannot be in {crs.name}. Check the CRS."
+            )
         if flat.is_projected and abs(100 / flat.get_geod().line_length(lon, lat) - 1) < _MOST_DISTORTION:
             return MetricFrame(crs.to_wkt(), *units(crs))
-        conversion = pyproj.crs.coordinate_operation.TransverseMercatorConversion(round(lat[0], 1), round(lon[0], 1))
+        conversion = pyproj.crs.coordinate_operation.TransverseMercatorConversion(
+            round(lat[0], 1), round(lon[0], 1)
+        )
         projection = pyproj.crs.ProjectedCRS(conversion, geodetic_crs=flat.geodetic_crs)
         return MetricFrame(crs.to_wkt(), *units(crs), projection.to_wkt())
 
@@ -123,8 +138,13 @@ class MetricFrame:
         converted = points / scale if inverse else points * scale
         if self.projection is not None:
             projector = _projector(self.crs, self.projection)
-            x, y = (points[:, axis].astype(float).tolist() if len(points) == 1 else points[:, axis] for axis in (0, 1))
-            converted[:, 0], converted[:, 1] = projector.transform(x, y, direction="INVERSE" if inverse else "FORWARD")
+            x, y = (
+                points[:, axis].astype(float).tolist() if len(points) == 1 else points[:, axis]
+                for axis in (0, 1)
+            )
+            converted[:, 0], converted[:, 1] = projector.transform(
+                x, y, direction="INVERSE" if inverse else "FORWARD"
+            )
         return converted
 
     def to_metres(self, points: np.ndarray) -> np.ndarray:

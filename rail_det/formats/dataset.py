@@ -53,7 +53,12 @@ def write_piece(
     relative = f"points/{name}.bin"
     with replacing(folder / relative) as draft:
         draft.write_bytes(points.astype("<f4").tobytes())
-    return {"points": relative, "run": int(run), "map_from_piece": map_from_piece.tolist(), "instances": instances}
+    return {
+        "points": relative,
+        "run": int(run),
+        "map_from_piece": map_from_piece.tolist(),
+        "instances": instances,
+    }
 
 
 def read_points(path: Path) -> np.ndarray:

@@ -14,7 +14,20 @@ from rail_det.errors import RailDetError
 from rail_det.formats.tables import ALIASES, TEXT_SUFFIXES, coordinates, find_column, numbers, read_table
 
 _COLUMNS = ALIASES | {
-    "time": ("time", "timestamp", "datetime", "gpstime", "utc", "gpst", "t", "seconds", "sow", "tow", "tijd", "zeit"),
+    "time": (
+        "time",
+        "timestamp",
+        "datetime",
+        "gpstime",
+        "utc",
+        "gpst",
+        "t",
+        "seconds",
+        "sow",
+        "tow",
+        "tijd",
+        "zeit",
+    ),
     "date": ("date", "datum"),
     "odometer": ("odometer", "odo", "distance", "dist"),
 }
@@ -32,7 +45,9 @@ class Log:
     drawn: bool = False  # a designed line, which needs no cleaning
 
 
-def read_logs(path: Path, crs: CRS | None, on_site_grid: bool, columns: Mapping[str, str] | None = None) -> list[Log]:
+def read_logs(
+    path: Path, crs: CRS | None, on_site_grid: bool, columns: Mapping[str, str] | None = None
+) -> list[Log]:
     """One log, or one for each line in a vector file. ``columns`` maps our names to the file's."""
     if not path.exists():
         raise RailDetError(f"{path} does not exist.")
@@ -51,10 +66,14 @@ def read_logs(path: Path, crs: CRS | None, on_site_grid: bool, columns: Mapping[
 
 def _read_sbet(path: Path, crs: CRS | None) -> Log:
     if path.stat().st_size % (8 * _SBET_FIELDS):
-        raise RailDetError(f"{path} is truncated or not an SBET file: its size is no multiple of {8 * _SBET_FIELDS} bytes.")
+        raise RailDetError(
+            f"{path} is truncated or not an SBET file: its size is no multiple of {8 * _SBET_FIELDS} bytes."
+        )
     records = np.memmap(path, "<f8", "r").reshape(-1, _SBET_FIELDS)
     # 200 records a second are far more than a route needs.
-    records = np.array(records[np.unique(np.r_[0 : len(records) : 1 + len(records) // 500_000, len(records) - 1]), :3])
+    records = np.array(
+        records[np.unique(np.r_[0 : len(records) : 1 + len(records) // 500_000, len(records) - 1]), :3]
+    )
     if not (np.abs(records[:, 1:]) <= 2 * np.pi).all():
         raise RailDetError(f"{path} is not an SBET file: its positions are not in radians.")
     return Log(np.degrees(records[:, [2, 1]]), crs or CRS(_WGS84), np.unwrap(records[:, 0], period=_WEEK))
@@ -70,7 +89,14 @@ def _read_text(path: Path, crs: CRS | None, on_site_grid: bool, renamed: Mapping
 
     def named(names: list[str]) -> dict[str, str | None]:
         found = {ours: find_column(names, theirs) for ours, theirs in aliases.items()}
-        pair = next((pair for pair in pairs if found[pair[0]] and found[pair[1]] and found[pair[0]] != found[pair[1]]), ())
+        pair = next(
+            (
+                pair
+                for pair in pairs
+                if found[pair[0]] and found[pair[1]] and found[pair[0]] != found[pair[1]]
+            ),
+            (),
+        )
         return {ours: found[ours] for ours in (*pair, "time", "date", "odometer")}
 
     needs = "latitude and longitude, or x and y; name other columns with --log-columns"
@@ -92,7 +118,14 @@ def _times(columns: list[pd.Series]) -> np.ndarray | None:
     """Times only order the rows and show gaps, so ones that cannot be read are done without."""
     values = numbers(columns[-1])
     if np.isfinite(values).mean() > 0.9 and not columns[-1].iloc[0].count(" "):
-        wraps = next((period for period in (_DAY, _WEEK) if 0 <= np.nanmin(values) < 100 and period - 100 < np.nanmax(values) < period), None)
+        wraps = next(
+            (
+                period
+                for period in (_DAY, _WEEK)
+                if 0 <= np.nanmin(values) < 100 and period - 100 < np.nanmax(values) < period
+            ),
+            None,
+        )
         return np.unwrap(values, period=wraps) if wraps and np.isfinite(values).all() else values
     text = columns[0] if len(columns) == 1 else columns[0] + " " + columns[1]
     text = text.str.replace(r"(?<=:\d\d),(?=\d)", ".", regex=True)
@@ -101,12 +134,23 @@ def _times(columns: list[pd.Series]) -> np.ndarray | None:
     if readings[0].isna().mean() > 0.1:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about names of time zones, which shift all rows alike
-            readings = [pd.to_datetime(text, format="mixed", dayfirst=first, utc=True, errors="coerce") for first in (True, False)]
-    seconds = [(dates - dates.min()).dt.total_seconds().to_numpy() for dates in readings if dates.notna().mean() > 0.9]
+            readings = [
+                pd.to_datetime(text, format="mixed", dayfirst=first, utc=True, errors="coerce")
+                for first in (True, False)
+            ]
+    seconds = [
+        (dates - dates.min()).dt.total_seconds().to_numpy()
+        for dates in readings
+        if dates.notna().mean() > 0.9
+    ]
     if not seconds:
         return None
     best = min(seconds, key=np.nanmax)
-    return np.unwrap(best, period=_DAY) if np.isfinite(best).all() and best.max() < _DAY and len(text.iloc[0]) < 16 else best
+    return (
+        np.unwrap(best, period=_DAY)
+        if np.isfinite(best).all() and best.max() < _DAY and len(text.iloc[0]) < 16
+        else best
+    )
 
 
 def _read_vector(path: Path, crs: CRS | None) -> list[Log]:
@@ -131,8 +175,13 @@ def _joined(lines: np.ndarray) -> list[np.ndarray]:
     """Lines joined end to end, longest first, each running the way that most of it was drawn."""
     joined = []
     starts = {tuple(shapely.get_coordinates(line)[:2].ravel()): line.length for line in lines}
-    for line in sorted(shapely.get_parts(shapely.line_merge(shapely.multilinestrings(lines))), key=lambda line: -line.length):
+    for line in sorted(
+        shapely.get_parts(shapely.line_merge(shapely.multilinestrings(lines))), key=lambda line: -line.length
+    ):
         xy = shapely.get_coordinates(line)
-        forward, backward = (sum(starts.get(tuple(step), 0) for step in np.hstack([way[:-1], way[1:]])) for way in (xy, xy[::-1]))
+        forward, backward = (
+            sum(starts.get(tuple(step), 0) for step in np.hstack([way[:-1], way[1:]]))
+            for way in (xy, xy[::-1])
+        )
         joined.append(xy if forward >= backward else xy[::-1])
     return joined

@@ -18,7 +18,10 @@ class ModelInfo:
     learned_from: str
 
     def metadata(self) -> dict[str, str]:
-        own = {"thresholds": json.dumps(dict(zip(CLASSES, self.thresholds, strict=True))), "learned_from": self.learned_from}
+        own = {
+            "thresholds": json.dumps(dict(zip(CLASSES, self.thresholds, strict=True))),
+            "learned_from": self.learned_from,
+        }
         return {key: str(value) for key, value in _STAMP.items()} | own
 
     @staticmethod

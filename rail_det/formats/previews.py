@@ -29,9 +29,19 @@ def pack_plan(points: np.ndarray, window: tuple[float, float, float, float]) -> 
     left, bottom, right, top = window
     shades = np.zeros((int((top - bottom) / PIXEL) + 1, int((right - left) / PIXEL) + 1), np.uint8)
     cells = ((points[:, 1] - bottom) / PIXEL).astype(int), ((points[:, 0] - left) / PIXEL).astype(int)
-    np.maximum.at(shades.ravel(), np.ravel_multi_index(cells, shades.shape, mode="clip"), np.searchsorted(_SHADES, points[:, 3]).astype(np.uint8))
+    np.maximum.at(
+        shades.ravel(),
+        np.ravel_multi_index(cells, shades.shape, mode="clip"),
+        np.searchsorted(_SHADES, points[:, 3]).astype(np.uint8),
+    )
     image, stream = Image.frombytes("P", shades.shape[::-1], shades.tobytes()), io.BytesIO()
-    image.putpalette([channel for grey in np.linspace(215, 25, len(_SHADES) + 1).astype(int).tolist() for channel in (grey, grey + 6, grey + 14)])
+    image.putpalette(
+        [
+            channel
+            for grey in np.linspace(215, 25, len(_SHADES) + 1).astype(int).tolist()
+            for channel in (grey, grey + 6, grey + 14)
+        ]
+    )
     image.save(stream, "PNG", transparency=0, bits=4, compress_level=4)
     return _text(stream.getvalue())
 

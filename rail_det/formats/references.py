@@ -63,7 +63,9 @@ def _text(value: object) -> str:
 def _column(table: pd.DataFrame, wanted: str, option: str, name: str) -> pd.Series:
     found = next((own for own in [wanted, *table] if own in table and _plain(own) == _plain(wanted)), None)
     if found is None:
-        raise RailDetError(f"{name} has no field {wanted!r}; choose {option} from {', '.join(own for own in table if own != 'geometry')}.")
+        raise RailDetError(
+            f"{name} has no field {wanted!r}; choose {option} from {', '.join(own for own in table if own != 'geometry')}."
+        )
     return table[found]
 
 
@@ -71,13 +73,19 @@ def _standard(table: pd.DataFrame, xy: np.ndarray, fields: Fields, name: str, cr
     if fields.only_class:
         classes = pd.Series(fields.only_class, table.index)
     else:
-        known = {_plain(theirs): ours for theirs, ours in fields.classes.items()} or {ours: ours for ours in CLASSES}
+        known = {_plain(theirs): ours for theirs, ours in fields.classes.items()} or {
+            ours: ours for ours in CLASSES
+        }
         values = _column(table, fields.class_field, "--class-field, or give --class,", name)
         classes = values.map(_plain).map(known)
         if len(table) and classes.isna().all():
             examples = ", ".join(sorted(set(values.map(_text)))[:6])
-            raise RailDetError(f"{name} has none of our classes; its {fields.class_field} holds {examples}. Map them with --classes.")
-    id_field = fields.id_field or next((own for wanted in _IDS for own in table if _plain(own) == wanted), None)
+            raise RailDetError(
+                f"{name} has none of our classes; its {fields.class_field} holds {examples}. Map them with --classes."
+            )
+    id_field = fields.id_field or next(
+        (own for wanted in _IDS for own in table if _plain(own) == wanted), None
+    )
     ids = _column(table, id_field, "--id-field", name).map(_text) if id_field else pd.Series("", table.index)
     ids = ids.mask(ids == "", [f"row {n + 1}" for n in range(len(ids))])
     rows = pd.DataFrame({"id": ids, "class": classes, "x": xy[:, 0], "y": xy[:, 1]})[classes.notna()]
@@ -100,7 +108,11 @@ def _from_layer(layer: geopandas.GeoDataFrame, fields: Fields, name: str, given:
 def _from_table(path: Path, fields: Fields, given: CRS | None) -> Reference:
     def pair(names: list[str]) -> tuple[str, str, bool] | None:
         for first, second in (("x", "y"), ("longitude", "latitude")):
-            if (x := find_column(names, ALIASES[first])) and (y := find_column(names, ALIASES[second])) and x != y:
+            if (
+                (x := find_column(names, ALIASES[first]))
+                and (y := find_column(names, ALIASES[second]))
+                and x != y
+            ):
                 return x, y, first != "x"
         return None
 
@@ -111,12 +123,20 @@ def _from_table(path: Path, fields: Fields, given: CRS | None) -> Reference:
     table = table[(table != "").any(axis=1)]
     xy = coordinates(table, (x, y), path)
     # A row of units or totals has neither a position nor a class.
-    real = np.isfinite(xy).any(axis=1) | table.map(_plain).isin([*CLASSES, *map(_plain, fields.classes)]).any(axis=1).to_numpy()
-    return _standard(table[real], xy[real], fields, str(path), given or (CRS("EPSG:4326") if in_degrees else None))
+    real = (
+        np.isfinite(xy).any(axis=1)
+        | table.map(_plain).isin([*CLASSES, *map(_plain, fields.classes)]).any(axis=1).to_numpy()
+    )
+    return _standard(
+        table[real], xy[real], fields, str(path), given or (CRS("EPSG:4326") if in_degrees else None)
+    )
 
 
 def read_reference(
-    source: str | Path, fields: Fields | None = None, crs: CRS | None = None, bounds_in: Callable[[CRS], Bounds | None] = lambda crs: None
+    source: str | Path,
+    fields: Fields | None = None,
+    crs: CRS | None = None,
+    bounds_in: Callable[[CRS], Bounds | None] = lambda crs: None,
 ) -> Reference:
     """``crs`` is for a source that has none. ``bounds_in`` says, in a service's CRS, which part of it is wanted."""
     fields = fields or Fields()
@@ -124,7 +144,9 @@ def read_reference(
     if is_url(source):
         features = fetch_features(str(source), fields.layer, bounds_in)
         if features is None:
-            return Reference(shown(str(source)), pd.DataFrame({"id": [], "class": [], "x": [], "y": []}), None)
+            return Reference(
+                shown(str(source)), pd.DataFrame({"id": [], "class": [], "x": [], "y": []}), None
+            )
         return _from_layer(features, fields, shown(str(source)), crs)
     path = Path(source)
     if not path.exists():
@@ -132,7 +154,13 @@ def read_reference(
     if (path / GEOPACKAGE).is_file() or (path.is_file() and is_register(path)):
         register = read_register(path)
         table = in_scan_crs(register.assets, register.frame)[["id", "class", "x", "y", "radius_95"]]
-        return Reference(str(path), table[table["class"].isin(covered)].reset_index(drop=True), CRS(register.frame.crs), 0, register)
+        return Reference(
+            str(path),
+            table[table["class"].isin(covered)].reset_index(drop=True),
+            CRS(register.frame.crs),
+            0,
+            register,
+        )
     if path.is_file() and path.suffix.lower() in TEXT_SUFFIXES:
         beside = path.with_name(GEOPACKAGE)
         if path.name == CSV and beside.is_file() and is_register(beside):
@@ -140,5 +168,9 @@ def read_reference(
         return _from_table(path, fields, crs)
     layers = read_layers(path, [fields.layer] if fields.layer else None)
     if len(layers) != 1 and "assets" not in layers:
-        raise RailDetError(f"{path}: choose --layer from {', '.join(layers)}." if layers else f"{path} holds no features.")
-    return _from_layer(layers["assets"] if "assets" in layers else next(iter(layers.values())), fields, str(path), crs)
+        raise RailDetError(
+            f"{path}: choose --layer from {', '.join(layers)}." if layers else f"{path} holds no features."
+        )
+    return _from_layer(
+        layers["assets"] if "assets" in layers else next(iter(layers.values())), fields, str(path), crs
+    )

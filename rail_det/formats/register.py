@@ -24,7 +24,10 @@ GEOPACKAGE, CSV, REPORT, RECORD = "assets.gpkg", "assets.csv", "report.html", "r
 STAMP = stamp("register", 1)
 COLUMNS = {
     **{"id": object, "class": object},
-    **dict.fromkeys(("x", "y", "z", "score", "chainage", "offset", "radius_95", "length", "width", "height", "heading"), float),
+    **dict.fromkeys(
+        ("x", "y", "z", "score", "chainage", "offset", "radius_95", "length", "width", "height", "heading"),
+        float,
+    ),
     **{"points": int, "runs": int, "method": object, "review": object},
 }
 # In the GeoPackage only: the box's centre and bottom from the foot, in metres.
@@ -58,7 +61,13 @@ class Register:
             line = Polyline(route[:, :2])
             station, offset, distance = line.locate(xy)
             beyond = station - np.clip(station, line.start, line.end)
-            found.append([np.interp(station, line.stations, route[:, 2]) + beyond, np.interp(station, line.stations, route[:, 3]) + offset, distance])
+            found.append(
+                [
+                    np.interp(station, line.stations, route[:, 2]) + beyond,
+                    np.interp(station, line.stations, route[:, 3]) + offset,
+                    distance,
+                ]
+            )
         chainage, offset, _ = np.array(found)[np.array(found)[:, 2].argmin(axis=0), :, np.arange(len(xy))].T
         return chainage, offset
 
@@ -76,7 +85,13 @@ def feet(table: pd.DataFrame) -> np.ndarray:
 def boxes(table: pd.DataFrame) -> np.ndarray:
     """``heading`` is the long side's bearing, in degrees clockwise from grid north."""
     sizes = table[["length", "width", "height"]].to_numpy(float)
-    return np.column_stack([feet(table) + table[BOX_OFFSETS].to_numpy(float), sizes, np.radians(90 - table["heading"].to_numpy(float))])
+    return np.column_stack(
+        [
+            feet(table) + table[BOX_OFFSETS].to_numpy(float),
+            sizes,
+            np.radians(90 - table["heading"].to_numpy(float)),
+        ]
+    )
 
 
 def with_feet(table: pd.DataFrame, xyz: np.ndarray, crs: CRS) -> pd.DataFrame:
@@ -104,7 +119,10 @@ def write_geopackage(register: Register, path: Path) -> None:
     shapes("observed", {}, register.observed, "Polygon")
     shapes("not_covered", register.gaps.drop(columns="line"), register.gaps["line"], "LineString")
     parts = {"record": register.record, "routes": [route.tolist() for route in register.routes]}
-    rows = [*(("run", key, json.dumps(value)) for key, value in parts.items()), *(("points", *item) for item in register.previews.items())]
+    rows = [
+        *(("run", key, json.dumps(value)) for key, value in parts.items()),
+        *(("points", *item) for item in register.previews.items()),
+    ]
     rows += [("piece", str(n), json.dumps(piece)) for n, piece in enumerate(register.pieces)]
     write_layer(path, "rail_det", pd.DataFrame(rows, columns=["kind", "key", "value"]), None, None, None)
 
@@ -137,11 +155,20 @@ def read_register(path: Path) -> Register:
     def rows(name: str, *more: str) -> pd.DataFrame:
         layer = layers[name]
         xyz = frame.to_metres(shapely.get_coordinates(layer.geometry.to_numpy(), include_z=True))
-        if len(xyz) != len(layer) or layer[["id", "class", "points", "runs"]].isna().any(axis=None) or not layer["id"].is_unique:
-            raise RailDetError(f"{path} was edited, and its {name} no longer each have a point, their columns and an id of their own.")
+        if (
+            len(xyz) != len(layer)
+            or layer[["id", "class", "points", "runs"]].isna().any(axis=None)
+            or not layer["id"].is_unique
+        ):
+            raise RailDetError(
+                f"{path} was edited, and its {name} no longer each have a point, their columns and an id of their own."
+            )
         return typed(pd.DataFrame(layer).assign(x=xyz[:, 0], y=xyz[:, 1], z=xyz[:, 2]), *more)
 
-    corridor, observed, lines = (frame.shapes_to_metres(layers[name].geometry.to_numpy()) for name in ("corridor", "observed", "not_covered"))
+    corridor, observed, lines = (
+        frame.shapes_to_metres(layers[name].geometry.to_numpy())
+        for name in ("corridor", "observed", "not_covered")
+    )
     return Register(
         rows("assets"),
         rows("doubtful", "doubt"),
@@ -157,15 +184,23 @@ def read_register(path: Path) -> Register:
 
 def scan_paths(folder: Path) -> list[Path]:
     """Where a register's scans were. Only ``run.json`` says, as the other files go to other people."""
-    return [Path(path) for path in read_json(folder / RECORD).get("scan_paths", [])] if (folder / RECORD).exists() else []
+    return (
+        [Path(path) for path in read_json(folder / RECORD).get("scan_paths", [])]
+        if (folder / RECORD).exists()
+        else []
+    )
 
 
 def surveyed(folder: Path, register: Register, scans: Sequence[Path] = ()) -> Survey:
     """The survey that a register was made from: where it was then, or at ``scans``."""
     paths = scans or scan_paths(folder)
     if not paths or not all(Path(path).exists() for path in paths):
-        raise RailDetError(f"The scan of {folder}, {register.record['scans'][0]['name']}, is needed and was not found. Give it with --scan.")
+        raise RailDetError(
+            f"The scan of {folder}, {register.record['scans'][0]['name']}, is needed and was not found. Give it with --scan."
+        )
     survey = open_survey(paths, register.frame.crs)
     if sum(scan.count for scan in survey.scans) != sum(scan["points"] for scan in register.record["scans"]):
-        raise RailDetError(f"{survey.name} is not the scan that {folder} was made from: it has another number of points.")
+        raise RailDetError(
+            f"{survey.name} is not the scan that {folder} was made from: it has another number of points."
+        )
     return replace(survey, frame=register.frame)

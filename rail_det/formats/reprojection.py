@@ -12,7 +12,7 @@ from pyproj.aoi import AreaOfInterest
 from pyproj.transformer import TransformerGroup
 
 from rail_det.errors import RailDetError
-from rail_det.formats.crs import horizontal, is_local, parse_crs, roughly, same_plan, units, vertical
+from rail_det.formats.crs import horizontal, is_local, offline, parse_crs, roughly, same_plan, units, vertical
 
 
 def use_grids(folder: Path | None) -> None:
@@ -31,8 +31,12 @@ def stated_crs(tagged: CRS, text: str | None) -> CRS:
     if text is None:
         return tagged
     stated = parse_crs(text, "--source-crs")
-    if horizontal(stated).is_geographic != horizontal(tagged).is_geographic or not np.isclose(units(stated)[0], units(tagged)[0]):
-        raise RailDetError(f"--source-crs {text} has other units than the register's {tagged.name}, so it cannot be the same frame.")
+    if horizontal(stated).is_geographic != horizontal(tagged).is_geographic or not np.isclose(
+        units(stated)[0], units(tagged)[0]
+    ):
+        raise RailDetError(
+            f"--source-crs {text} has other units than the register's {tagged.name}, so it cannot be the same frame."
+        )
     if not has_heights(stated) and (heights := vertical(tagged)) is not None:
         return pyproj.crs.CompoundCRS(f"{stated.name} + {heights.name}", [stated, heights])
     return stated
@@ -56,7 +60,7 @@ class Reprojection:
         if not self.converts_heights:
             result[:, 2:] *= units(self.source)[1] / units(self.target)[1]
         if not np.isfinite(result).all():
-            raise RailDetError(f"{self.operation} fails here: a point is outside its area, or a grid could not be fetched.")
+            raise RailDetError(f"{self.operation} fails here: a point is outside its area.")
         return result
 
     @property
@@ -74,7 +78,12 @@ class Reprojection:
     def record(self) -> dict[str, Any]:
         names = {"source_crs": self.source.name, "crs": self.target.name, "crs_wkt": self.target.to_wkt()}
         pipeline = "" if self.transformer is None else self.transformer.definition
-        return names | {"operation": self.operation, "pipeline": pipeline, "accuracy_m": self.accuracy, "heights": self.heights}
+        return names | {
+            "operation": self.operation,
+            "pipeline": pipeline,
+            "accuracy_m": self.accuracy,
+            "heights": self.heights,
+        }
 
 
 def _area(source: CRS, xy: np.ndarray) -> AreaOfInterest | None:
@@ -85,7 +94,7 @@ def _area(source: CRS, xy: np.ndarray) -> AreaOfInterest | None:
 
 
 def _best(source: CRS, target: CRS, area: AreaOfInterest | None, limit: float) -> Transformer:
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), offline():
         warnings.simplefilter("ignore")  # that a grid is missing, which is reported below
         group = TransformerGroup(source, target, always_xy=True, area_of_interest=area, allow_ballpark=False)
     rated = [one for one in group.transformers if one.accuracy >= 0]
@@ -96,21 +105,33 @@ def _best(source: CRS, target: CRS, area: AreaOfInterest | None, limit: float) -
         grids = [grid.short_name for grid in operation.grids if not grid.available]
         if grids and 0 <= operation.accuracy <= limit:
             raise RailDetError(
-                f"{route} within {limit:g} m, PROJ needs the grid {' and '.join(grids)}.\n"
-                f"Get it with `projsync --file {grids[0]}` or from conda-forge's proj-data, or name its folder with --grids."
+                f"{route} within {limit:g} m, PROJ needs the {'grids' if len(grids) > 1 else 'grid'} {' and '.join(grids)}.\n"
+                f"Get each with `projsync --file NAME` or from conda-forge's proj-data, or name its folder with --grids."
             )
-    best = min((one.accuracy for one in [*rated, *group.unavailable_operations] if one.accuracy >= 0), default=None)
-    quality = "PROJ knows no route here" if best is None else f"PROJ's best route is good to {best:g} m, and {limit:g} m is needed"
-    raise RailDetError(f"{route}, {quality}.\nState the survey's real frame with --source-crs: one tagged WGS 84 / UTM 31N is often EPSG:25831 (ETRS89).")
+    best = min(
+        (one.accuracy for one in [*rated, *group.unavailable_operations] if one.accuracy >= 0), default=None
+    )
+    quality = (
+        "PROJ knows no route here"
+        if best is None
+        else f"PROJ's best route is good to {best:g} m, and {limit:g} m is needed"
+    )
+    raise RailDetError(
+        f"{route}, {quality}.\nState the survey's real frame with --source-crs: one tagged WGS 84 / UTM 31N is often EPSG:25831 (ETRS89)."
+    )
 
 
-def reprojection(source: CRS, target: CRS, xy: np.ndarray, limit: float, stated: bool = False) -> Reprojection:
+def reprojection(
+    source: CRS, target: CRS, xy: np.ndarray, limit: float, stated: bool = False
+) -> Reprojection:
     """The way from one CRS to another near some places, good to ``limit`` metres.
 
     A source without a height system has ellipsoidal heights only if the user ``stated`` it.
     """
     if is_local(source) != is_local(target):
-        raise RailDetError(f"Nothing ties {source.name} to {target.name}. If the site grid is a known CRS, name it with --source-crs.")
+        raise RailDetError(
+            f"Nothing ties {source.name} to {target.name}. If the site grid is a known CRS, name it with --source-crs."
+        )
     if not (is_local(target) or horizontal(target).is_projected or horizontal(target).is_geographic):
         raise RailDetError(f"{target.name} is not a map projection or latitude and longitude.")
     start, end = vertical(source), vertical(target)
@@ -121,11 +142,19 @@ def reprojection(source: CRS, target: CRS, xy: np.ndarray, limit: float, stated:
             "State the frame with --source-crs: EPSG:25831 means ellipsoidal heights, and EPSG:25831+5709 means NAP."
         )
     if not has_heights(target) and start is not None:
-        target = target if is_local(target) else pyproj.crs.CompoundCRS(f"{target.name} + {start.name}", [target, start])
+        target = (
+            target
+            if is_local(target)
+            else pyproj.crs.CompoundCRS(f"{target.name} + {start.name}", [target, start])
+        )
     if not converts and same_plan(source, target):
         return Reprojection(source, target, None, 0.0)
     if converts and start is None and end is None and same_plan(source, target):
         return Reprojection(source, target, None, 0.0)
-    pair = (source if has_heights(source) else source.to_3d(), target) if converts else (horizontal(source), horizontal(target))
+    pair = (
+        (source if has_heights(source) else source.to_3d(), target)
+        if converts
+        else (horizontal(source), horizontal(target))
+    )
     transformer = _best(*pair, _area(source, xy), limit)
     return Reprojection(source, target, transformer, transformer.accuracy, converts)

@@ -23,7 +23,13 @@ _BY_PDAL = (".e57", ".ply")
 SIMULATOR = "rail-det simulate"  # as a LAS header names it
 SHARD_POINTS = 1_000_000  # twenty of LAZ's usual chunks
 MOST_POINTS = 2 * 10**11  # in one survey
-_LAYERS = {"gps_time": Layers.GPS_TIME, "classification": Layers.CLASSIFICATION, "user_data": Layers.USER_DATA, "point_source_id": Layers.POINT_SOURCE_ID, "intensity": Layers.INTENSITY}
+_LAYERS = {
+    "gps_time": Layers.GPS_TIME,
+    "classification": Layers.CLASSIFICATION,
+    "user_data": Layers.USER_DATA,
+    "point_source_id": Layers.POINT_SOURCE_ID,
+    "intensity": Layers.INTENSITY,
+}
 
 
 @dataclass(frozen=True)
@@ -44,7 +50,11 @@ class Scan:
         def plain(text: str) -> str:
             return re.sub(r"^scalar|[\W_]", "", text.casefold())
 
-        return name if name in self.fields else next((own for own in self.fields if plain(own) == plain(name)), None)
+        return (
+            name
+            if name in self.fields
+            else next((own for own in self.fields if plain(own) == plain(name)), None)
+        )
 
 
 @dataclass(frozen=True)
@@ -67,12 +77,19 @@ class Survey:
         more = f" and {len(self.scans) - 1} more" if len(self.scans) > 1 else ""
         return f"{self.scans[0].path}{more}"
 
+    @property
+    def simulated(self) -> bool:
+        return any(scan.simulated for scan in self.scans)
+
     def shards(self) -> list[Shard]:
         shards = []
         for scan in self.scans:
             with _reading(scan.path):
                 edges = _cuts(scan)
-            shards += [Shard(scan, int(start), int(count)) for start, count in zip(edges[:-1], np.diff(edges), strict=True)]
+            shards += [
+                Shard(scan, int(start), int(count))
+                for start, count in zip(edges[:-1], np.diff(edges), strict=True)
+            ]
         return shards
 
 
@@ -80,8 +97,18 @@ class Survey:
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (laspy.LaspyException, lazrs.LazrsError, ValueError, RuntimeError, OverflowError, EOFError, struct.error) as error:
-        raise RailDetError(f"{path} is truncated, damaged or not a point cloud ({one_line(error)}).") from error
+    except (
+        laspy.LaspyException,
+        lazrs.LazrsError,
+        ValueError,
+        RuntimeError,
+        OverflowError,
+        EOFError,
+        struct.error,
+    ) as error:
+        raise RailDetError(
+            f"{path} is truncated, damaged or not a point cloud ({one_line(error)})."
+        ) from error
 
 
 def _chunks(path: Path, header: laspy.LasHeader) -> np.ndarray:
@@ -98,7 +125,10 @@ def _header(path: Path, evlrs: bool = False) -> laspy.LasHeader:
         start = file.read(247)
         records = int.from_bytes(start[100:104], "little") * 54
         extended = int.from_bytes(start[243:247], "little") * 60 if start[25:26] == b"\x04" else 0
-        if start[:4] == b"LASF" and max(records + int.from_bytes(start[96:100], "little") // 2, extended) > path.stat().st_size:
+        if (
+            start[:4] == b"LASF"
+            and max(records + int.from_bytes(start[96:100], "little") // 2, extended) > path.stat().st_size
+        ):
             raise ValueError("its header lists more than the file can hold")
         file.seek(0)
         return laspy.LasHeader.read_from(file, read_evlrs=evlrs)
@@ -125,14 +155,28 @@ def _open_las(path: Path) -> tuple[Scan, laspy.LasHeader]:
     else:
         room = (path.stat().st_size - header.offset_to_point_data) // header.point_format.size
     if room < header.point_count:
-        raise RailDetError(f"{path} is truncated: it holds {max(room, 0):,} of the {header.point_count:,} points in its header.")
-    if not header.point_count and not header.number_of_evlrs and path.stat().st_size > header.offset_to_point_data + 1000:
-        raise RailDetError(f"{path} holds points but its header counts none: it was not closed properly when written.")
+        raise RailDetError(
+            f"{path} is truncated: it holds {max(room, 0):,} of the {header.point_count:,} points in its header."
+        )
+    if (
+        not header.point_count
+        and not header.number_of_evlrs
+        and path.stat().st_size > header.offset_to_point_data + 1000
+    ):
+        raise RailDetError(
+            f"{path} holds points but its header counts none: it was not closed properly when written."
+        )
     if not (np.isfinite([*header.scales, *header.offsets]).all() and header.scales.all()):
         raise ValueError("its scales or offsets are not numbers")
     bounds = np.array([header.mins, header.maxs])
     known = np.isfinite(bounds).all() and (bounds[0, :2] < bounds[1, :2]).all()
-    scan = Scan(path, header.point_count, tuple(header.point_format.dimension_names), bounds if known else None, header.generating_software == SIMULATOR)
+    scan = Scan(
+        path,
+        header.point_count,
+        tuple(header.point_format.dimension_names),
+        bounds if known else None,
+        header.generating_software == SIMULATOR,
+    )
     return scan, _header(path, evlrs=True)
 
 
@@ -153,7 +197,9 @@ def _open(path: Path, known: dict[bytes, str]) -> tuple[Scan, str]:
             fields = tuple(name.strip() for name in info.get("dimensions", "").split(","))
             return Scan(path, info["num_points"], fields, None), info.get("srs", {}).get("compoundwkt", "")
         scan, header = _open_las(path)
-        records = [record for record in [*header.vlrs, *(header.evlrs or [])] if record.user_id == "LASF_Projection"]
+        records = [
+            record for record in [*header.vlrs, *(header.evlrs or [])] if record.user_id == "LASF_Projection"
+        ]
         texts = [record.string for record in records if isinstance(record, WktCoordinateSystemVlr)]
         keys = b"".join(record.record_data_bytes() for record in records if record.record_id >= 34735)
         if not keys or (texts and header.global_encoding.wkt):
@@ -171,7 +217,11 @@ def find_scans(paths: Sequence[Path]) -> list[Path]:
             raise RailDetError(f"{path} does not exist.")
         found = [path]
         if path.is_dir():
-            found = [file for file in path.iterdir() if file.suffix.lower() in _LAS + _BY_PDAL and not file.name.startswith(".")]
+            found = [
+                file
+                for file in path.iterdir()
+                if file.suffix.lower() in _LAS + _BY_PDAL and not file.name.startswith(".")
+            ]
             if not found:
                 raise RailDetError(f"{path} holds no LAS, LAZ, E57 or PLY file.")
         files |= {file.resolve(): file for file in found}
@@ -189,7 +239,9 @@ def _settle_crs(texts: dict[str, Path], given: CRS | None) -> CRS:
         except pyproj.exceptions.CRSError:
             if given is None:
                 fault = "a CRS that cannot be read" if text.strip() else "no CRS"
-                raise RailDetError(f"{path} has {fault}. Name it with --crs, such as --crs EPSG:25831, or --crs local.") from None
+                raise RailDetError(
+                    f"{path} has {fault}. Name it with --crs, such as --crs EPSG:25831, or --crs local."
+                ) from None
     fullest, source = max(found, key=lambda pair: vertical(pair[0]) is not None)
     for crs, other in found:
         if not agree(crs, fullest) or (units(crs) != units(fullest) and "--crs" not in (source, other)):
@@ -206,34 +258,58 @@ def open_survey(paths: Sequence[Path], crs: str | None = None) -> Survey:
         raise RailDetError(f"{files[0]} is empty: it holds no points.")
     scans = [scan for scan, _ in opened]
     if (total := sum(scan.count for scan in scans)) > MOST_POINTS:
-        raise RailDetError(f"{files[0]} and the rest hold {total:,} points; the limit is {MOST_POINTS:,}. Split the survey.")
+        raise RailDetError(
+            f"{files[0]} and the rest hold {total:,} points; the limit is {MOST_POINTS:,}. Split the survey."
+        )
     settled = _settle_crs({text: scan.path for scan, text in reversed(opened)}, given)
     middle = scans[len(scans) // 2]
-    near = np.nanmedian(np.column_stack(next(read_shard(Shard(middle, 0, min(middle.count, 1000))))[0]), axis=0)
+    near = np.nanmedian(
+        np.column_stack(next(read_shard(Shard(middle, 0, min(middle.count, 1000))))[0]), axis=0
+    )
     with about(middle.path):
         return Survey(scans, MetricFrame.of(settled, near), near)
 
 
-def read_shard(shard: Shard, fields: Sequence[str] = ()) -> Iterator[tuple[list[np.ndarray], dict[str, np.ndarray]]]:
+def read_shard(
+    shard: Shard, fields: Sequence[str] = ()
+) -> Iterator[tuple[list[np.ndarray], dict[str, np.ndarray]]]:
     """Yield x, y and z, and the attributes named, about a million points at a time. Nothing else is decoded."""
     scan, count = shard.scan, 0
     with _reading(scan.path):
         if scan.is_las:
             layers = Layers.XY_RETURNS_CHANNEL | Layers.Z
             for name in fields:
-                layers |= _LAYERS.get(name, Layers.ALL_EXTRA_BYTES | Layers.SCAN_ANGLE | Layers.FLAGS | Layers.RGB)
-            with laspy.open(scan.path, laz_backend=laspy.LazBackend.Lazrs, decompression_selection=layers, read_evlrs=False) as reader:
+                layers |= _LAYERS.get(
+                    name, Layers.ALL_EXTRA_BYTES | Layers.SCAN_ANGLE | Layers.FLAGS | Layers.RGB
+                )
+            with laspy.open(
+                scan.path,
+                laz_backend=laspy.LazBackend.Lazrs,
+                decompression_selection=layers,
+                read_evlrs=False,
+            ) as reader:
                 if shard.start:
                     reader.seek(shard.start)
-                while count < shard.count and len(points := reader.read_points(min(2 * SHARD_POINTS, shard.count - count))):
+                while count < shard.count and len(
+                    points := reader.read_points(min(2 * SHARD_POINTS, shard.count - count))
+                ):
                     count += len(points)
-                    yield [np.asarray(points[axis]) for axis in "xyz"], {name: np.asarray(points[name]) for name in fields}
+                    yield (
+                        [np.asarray(points[axis]) for axis in "xyz"],
+                        {name: np.asarray(points[name]) for name in fields},
+                    )
         else:
             import pdal
 
-            for array in pdal.Reader(str(scan.path), type=f"readers{scan.path.suffix.lower()}", count=shard.count).pipeline().iterator(chunk_size=min(SHARD_POINTS, shard.count)):
+            for array in (
+                pdal.Reader(str(scan.path), type=f"readers{scan.path.suffix.lower()}", count=shard.count)
+                .pipeline()
+                .iterator(chunk_size=min(SHARD_POINTS, shard.count))
+            ):
                 count += len(array)
                 yield [array[axis].astype(float) for axis in "XYZ"], {name: array[name] for name in fields}
     # E57 counts points that are marked invalid, which PDAL leaves out.
     if count < shard.count and scan.path.suffix.lower() != ".e57":
-        raise RailDetError(f"{scan.path} is truncated: it ends after {shard.start + count:,} of its {scan.count:,} points.")
+        raise RailDetError(
+            f"{scan.path} is truncated: it ends after {shard.start + count:,} of its {scan.count:,} points."
+        )

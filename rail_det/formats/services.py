@@ -54,7 +54,9 @@ def _get(url: str, query: dict[str, object]) -> bytes:
             body = reply.read(_LARGEST_REPLY + 1)
     except urllib.error.HTTPError as error:
         text = re.sub(r"<[^>]*>", " ", error.read(2000).decode(errors="replace"))
-        raise RailDetError(f"{shown(url)} answered {error.code} {error.reason}: {' '.join(text.split())[:200]}") from None
+        raise RailDetError(
+            f"{shown(url)} answered {error.code} {error.reason}: {' '.join(text.split())[:200]}"
+        ) from None
     except (OSError, HTTPException, ValueError) as error:
         raise RailDetError(f"{shown(url)} cannot be reached ({one_line(error)}).") from None
     if len(body) > _LARGEST_REPLY:
@@ -73,16 +75,29 @@ def _parse(body: bytes, url: str) -> _Page:
         if body.lstrip().startswith(b"{"):
             content = json.loads(body)
             if "error" in content or "features" not in content:
-                raise RailDetError(f"{shown(url)} answered with an error: {json.dumps(content.get('error', content))[:200]}")
-            more = content.pop("exceededTransferLimit", None) or (content.pop("properties", None) or {}).get("exceededTransferLimit")
+                raise RailDetError(
+                    f"{shown(url)} answered with an error: {json.dumps(content.get('error', content))[:200]}"
+                )
+            more = content.pop("exceededTransferLimit", None) or (content.pop("properties", None) or {}).get(
+                "exceededTransferLimit"
+            )
             total = content.get("numberMatched")
-            return _Page(_features(json.dumps(content).encode(), url) if content["features"] else None, more, total if isinstance(total, int) else None)
+            return _Page(
+                _features(json.dumps(content).encode(), url) if content["features"] else None,
+                more,
+                total if isinstance(total, int) else None,
+            )
         root = ElementTree.fromstring(body)
     except (ValueError, ElementTree.ParseError) as error:
         raise RailDetError(f"{shown(url)} did not answer with features ({one_line(error)}).") from None
     if not root.tag.endswith("FeatureCollection"):
-        raise RailDetError(f"{shown(url)} answered with an error: {' '.join(' '.join(root.itertext()).split())[:200]}")
-    matched, filled = root.get("numberMatched", ""), any("member" in child.tag.lower() and len(child) for child in root)
+        raise RailDetError(
+            f"{shown(url)} answered with an error: {' '.join(' '.join(root.itertext()).split())[:200]}"
+        )
+    matched, filled = (
+        root.get("numberMatched", ""),
+        any("member" in child.tag.lower() and len(child) for child in root),
+    )
     features = _features(body, url, DOWNLOAD_SCHEMA="NO", WRITE_GFS="NO") if filled else None
     return _Page(features, "next" in root.attrib or None, int(matched) if matched.isdigit() else None)
 
@@ -91,16 +106,30 @@ def _arcgis(url: str, layer: str | None) -> Callable[[int, tuple[Bounds, CRS] | 
     path = re.sub(r"/query/?$|/$", "", shown(url))
     if not re.search(r"/\d+$", path):
         if layer is None or not layer.isdigit():
-            raise RailDetError(f"{path} is a whole service. Add a layer's number to the address, or give it with --layer.")
+            raise RailDetError(
+                f"{path} is a whole service. Add a layer's number to the address, or give it with --layer."
+            )
         path += f"/{layer}"
-    own = {key: value for key, value in parse_qsl(urlsplit(url).query) if key not in ("resultOffset", "resultRecordCount")}
+    own = {
+        key: value
+        for key, value in parse_qsl(urlsplit(url).query)
+        if key not in ("resultOffset", "resultRecordCount")
+    }
     # Esri's own JSON comes in the layer's CRS, so no datum shift of the server's gets in.
-    query = {"where": "1=1", "outFields": "*", "returnGeometry": "true"} | own | {"f": "geojson" if own.get("f") == "geojson" else "json"}
+    query = (
+        {"where": "1=1", "outFields": "*", "returnGeometry": "true"}
+        | own
+        | {"f": "geojson" if own.get("f") == "geojson" else "json"}
+    )
 
     def page(offset: int, within: tuple[Bounds, CRS] | None) -> _Page:
         box = {}
         if within is not None and "geometry" not in own:
-            box = {"geometry": ",".join(map(str, within[0])), "geometryType": "esriGeometryEnvelope", "inSR": within[1].to_epsg()}
+            box = {
+                "geometry": ",".join(map(str, within[0])),
+                "geometryType": "esriGeometryEnvelope",
+                "inSR": within[1].to_epsg(),
+            }
         found = _parse(_get(f"{path}/query", {**query, **box, "resultOffset": offset}), url)
         return _Page(found.features, bool(found.more))
 
@@ -110,16 +139,29 @@ def _arcgis(url: str, layer: str | None) -> Callable[[int, tuple[Bounds, CRS] | 
 def _wfs(url: str, layer: str | None) -> Callable[[int, tuple[Bounds, CRS] | None], _Page]:
     own = dict(parse_qsl(urlsplit(url).query))
     named = [own.pop(key) for key in list(own) if key.lower() in ("typename", "typenames")]
-    own = {key: value for key, value in own.items() if key.lower() not in ("service", "request", "version", "startindex", "count", "maxfeatures")}
+    own = {
+        key: value
+        for key, value in own.items()
+        if key.lower() not in ("service", "request", "version", "startindex", "count", "maxfeatures")
+    }
     query = own | {"service": "WFS", "version": "2.0.0"}
     layer = layer or next(iter(named), None)
     if layer is None:
         try:
-            offered = [name.text or "" for name in ElementTree.fromstring(_get(url, {**query, "request": "GetCapabilities"})).iterfind(".//{*}FeatureType/{*}Name")]
+            offered = [
+                name.text or ""
+                for name in ElementTree.fromstring(
+                    _get(url, {**query, "request": "GetCapabilities"})
+                ).iterfind(".//{*}FeatureType/{*}Name")
+            ]
         except ElementTree.ParseError:
             offered = []
         if len(offered) != 1:
-            raise RailDetError(f"{shown(url)}: choose --layer from {', '.join(offered)}." if offered else f"{shown(url)} is neither a WFS nor an ArcGIS feature service.")
+            raise RailDetError(
+                f"{shown(url)}: choose --layer from {', '.join(offered)}."
+                if offered
+                else f"{shown(url)} is neither a WFS nor an ArcGIS feature service."
+            )
         layer = offered[0]
 
     def page(offset: int, within: tuple[Bounds, CRS] | None) -> _Page:
@@ -128,21 +170,40 @@ def _wfs(url: str, layer: str | None) -> Callable[[int, tuple[Bounds, CRS] | Non
             (left, bottom, right, top), crs = within
             corners = (bottom, left, top, right) if crs.axis_info[0].direction == "north" else within[0]
             box = {"bbox": f"{','.join(map(str, corners))},urn:ogc:def:crs:EPSG::{crs.to_epsg()}"}
-        return _parse(_get(url, {**query, **box, "request": "GetFeature", "typeNames": layer, "count": _PAGE, "startIndex": offset}), url)
+        return _parse(
+            _get(
+                url,
+                {
+                    **query,
+                    **box,
+                    "request": "GetFeature",
+                    "typeNames": layer,
+                    "count": _PAGE,
+                    "startIndex": offset,
+                },
+            ),
+            url,
+        )
 
     return page
 
 
-def fetch_features(url: str, layer: str | None, bounds_in: Callable[[CRS], Bounds | None]) -> geopandas.GeoDataFrame | None:
+def fetch_features(
+    url: str, layer: str | None, bounds_in: Callable[[CRS], Bounds | None]
+) -> geopandas.GeoDataFrame | None:
     """A layer's features, or None if it has none. One of several pages is asked only for those within the bounds."""
-    page = (_arcgis if re.search(r"/(Feature|Map)Server(/|$)", shown(url), re.IGNORECASE) else _wfs)(url, layer)
+    page = (_arcgis if re.search(r"/(Feature|Map)Server(/|$)", shown(url), re.IGNORECASE) else _wfs)(
+        url, layer
+    )
     pages: list[geopandas.GeoDataFrame] = []
     count, within, narrowed = 0, None, False
     while True:
         found = page(count, within)
         if found.features is None:
             if count < (found.total or 0) or found.more:
-                raise RailDetError(f"{shown(url)} stopped after {count:,} features, though it says that it has more.")
+                raise RailDetError(
+                    f"{shown(url)} stopped after {count:,} features, though it says that it has more."
+                )
             break
         if pages and found.features.equals(pages[-1]):
             raise RailDetError(f"{shown(url)} sends the same page again: it does not support paging.")
@@ -154,5 +215,7 @@ def fetch_features(url: str, layer: str | None, bounds_in: Callable[[CRS], Bound
         if not narrowed and crs is not None and crs.to_epsg() and (bounds := bounds_in(crs)):
             pages, count, within, narrowed = [], 0, (bounds, crs), True
         elif max(count, found.total or 0) > MOST_FEATURES:
-            raise RailDetError(f"{shown(url)} has more than the limit of {MOST_FEATURES:,} features here. Filter it in the address.")
+            raise RailDetError(
+                f"{shown(url)} has more than the limit of {MOST_FEATURES:,} features here. Filter it in the address."
+            )
     return pd.concat(pages, ignore_index=True) if pages else None

@@ -20,7 +20,20 @@ _SEPARATORS = (",", ";", "\t", "|", _BLANKS)
 _UNITS = re.compile(r"\s*(\([^)]*\)|\[[^\]]*\])")
 _DATE_BLANK = re.compile(r"(?<=[-/.]\d\d) +(?=\d\d?:\d\d)")
 _FORMULA = re.compile(r"\s*[-=+@]|[\t\r]")
-_NOT_A_VALUE = {"sd", "std", "stdev", "sigma", "rms", "err", "error", "accuracy", "acc", "vel", "velocity", "speed"}
+_NOT_A_VALUE = {
+    "sd",
+    "std",
+    "stdev",
+    "sigma",
+    "rms",
+    "err",
+    "error",
+    "accuracy",
+    "acc",
+    "vel",
+    "velocity",
+    "speed",
+}
 
 ALIASES = {
     "x": ("x", "easting", "east", "e", "xcoord", "xcoordinate", "rechtswert"),
@@ -51,7 +64,10 @@ def find_column(names: Iterable[str], aliases: Iterable[str]) -> str | None:
 def _split(line: str, separator: str) -> list[str]:
     if separator == _BLANKS:
         line = " ".join(_DATE_BLANK.sub("T", line).split())
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=separator != "\t"), [])]
+    return [
+        cell.strip()
+        for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=separator != "\t"), [])
+    ]
 
 
 def _headers(line: str) -> Iterable[tuple[str, list[str]]]:
@@ -78,10 +94,17 @@ def _layout(lines: list[str], suffices: Callable[[list[str]], bool]) -> tuple[in
     return first
 
 
-def read_table(path: Path, suffices: Callable[[list[str]], bool], needs: str, wanted: Callable[[list[str]], Iterable[str | None]] | None = None) -> pd.DataFrame:
+def read_table(
+    path: Path,
+    suffices: Callable[[list[str]], bool],
+    needs: str,
+    wanted: Callable[[list[str]], Iterable[str | None]] | None = None,
+) -> pd.DataFrame:
     """A table's cells as text, indexed by line number. Its header is the first line whose names suffice."""
     if path.stat().st_size > MOST_BYTES:
-        raise RailDetError(f"{path} is larger than the limit of {MOST_BYTES >> 30} GiB for a table. Thin or split it.")
+        raise RailDetError(
+            f"{path} is larger than the limit of {MOST_BYTES >> 30} GiB for a table. Thin or split it."
+        )
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         lines = list(islice(iter(lambda: file.readline(1 << 16), ""), _PREAMBLE + 12))
         if not "".join(lines).strip():
@@ -102,7 +125,9 @@ def read_table(path: Path, suffices: Callable[[list[str]], bool], needs: str, wa
             index, cells = [], []
             for row in reader:
                 if "".join(row[len(names) :]).strip() and re.match(r"[-+\d]", row[0]):
-                    raise RailDetError(f"{path}, line {number + 1 + reader.line_num}, has more values than the header has names.")
+                    raise RailDetError(
+                        f"{path}, line {number + 1 + reader.line_num}, has more values than the header has names."
+                    )
                 index.append(number + 1 + reader.line_num)
                 cells.append(tuple(row[n].strip() if n < len(row) else "" for n in columns))
         except csv.Error as error:
@@ -129,7 +154,9 @@ def coordinates(table: pd.DataFrame, columns: tuple[str, str], path: Path) -> np
     for name, values in zip(columns, xy.T, strict=True):
         unread = table[name][np.isnan(values)]
         if len(mangled := unread[unread.str.match(r"[-+]?\d")]):
-            raise RailDetError(f"{path}, line {mangled.index[0]}: {name} is {mangled.iloc[0]!r}, which is not a decimal number.")
+            raise RailDetError(
+                f"{path}, line {mangled.index[0]}: {name} is {mangled.iloc[0]!r}, which is not a decimal number."
+            )
     return xy
 
 
@@ -137,6 +164,8 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
     """Write CSV in which a spreadsheet can take no text for a formula."""
     safe = table.copy()
     for name in safe.select_dtypes(["object", "string"]):
-        safe[name] = safe[name].map(lambda cell: f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell)
+        safe[name] = safe[name].map(
+            lambda cell: f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+        )
     with replacing(path) as draft:
         safe.to_csv(draft, index=False, lineterminator="\r\n")

@@ -21,7 +21,9 @@ def gdal_errors(source: object, doing: str = "read") -> Iterator[None]:
     try:
         yield
     except (DataSourceError, DataLayerError, shapely.errors.GEOSException, UnicodeDecodeError) as error:
-        raise RailDetError(f"{source} cannot be {doing} ({one_line(error).split('; It might help')[0]}).") from error
+        raise RailDetError(
+            f"{source} cannot be {doing} ({one_line(error).split('; It might help')[0]})."
+        ) from error
 
 
 def read_layers(path: Path, names: list[str] | None = None) -> dict[str, geopandas.GeoDataFrame]:
@@ -34,11 +36,25 @@ def read_layers(path: Path, names: list[str] | None = None) -> dict[str, geopand
         return {name: pyogrio.read_dataframe(path, layer=name) for name in names or present}
 
 
-def write_layer(path: Path, name: str, table: Any, shapes: np.ndarray | None, kind: str | None, crs: Any, **options: Any) -> None:
+def write_layer(
+    path: Path, name: str, table: Any, shapes: np.ndarray | None, kind: str | None, crs: Any, **options: Any
+) -> None:
     """Add a layer to a GeoPackage, in the version that older GIS programs open without complaint."""
-    layer = table if shapes is None else geopandas.GeoDataFrame(table, geometry=np.asarray(shapes, object), crs=crs)
+    layer = (
+        table
+        if shapes is None
+        else geopandas.GeoDataFrame(table, geometry=np.asarray(shapes, object), crs=crs)
+    )
     with gdal_errors(path, "written; is the disk full?"):
-        pyogrio.write_dataframe(layer, path, layer=name, driver="GPKG", geometry_type=kind, dataset_options={"VERSION": "1.2"}, **options)
+        pyogrio.write_dataframe(
+            layer,
+            path,
+            layer=name,
+            driver="GPKG",
+            geometry_type=kind,
+            dataset_options={"VERSION": "1.2"},
+            **options,
+        )
 
 
 def write_points(path: Path, xyz: np.ndarray, columns: Mapping[str, Any], crs: Any) -> None:

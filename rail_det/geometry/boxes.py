@@ -10,7 +10,10 @@ _THINNEST = 0.05
 
 def box_around(xyz: np.ndarray) -> np.ndarray:
     """The paper's box: its yaw is the main axis of the plan's convex hull, and its longer side is first."""
-    hull = np.unique(shapely.get_coordinates(shapely.convex_hull(shapely.linestrings(xyz[[0, *range(len(xyz))], :2]))), axis=0)
+    hull = np.unique(
+        shapely.get_coordinates(shapely.convex_hull(shapely.linestrings(xyz[[0, *range(len(xyz))], :2]))),
+        axis=0,
+    )
     axis = np.linalg.svd(hull - hull.mean(axis=0))[2][0]
     yaw = np.arctan2(axis[1], axis[0])
     plan = turned(xyz[:, :2], -yaw)
@@ -36,7 +39,9 @@ def footprints(boxes: np.ndarray) -> np.ndarray:
     x = boxes[:, 3:4] * [0.5, -0.5, -0.5, 0.5]
     y = boxes[:, 4:5] * [0.5, 0.5, -0.5, -0.5]
     cos, sin = np.cos(boxes[:, 6:7]), np.sin(boxes[:, 6:7])
-    return shapely.polygons(np.stack([boxes[:, :1] + x * cos - y * sin, boxes[:, 1:2] + x * sin + y * cos], axis=-1))
+    return shapely.polygons(
+        np.stack([boxes[:, :1] + x * cos - y * sin, boxes[:, 1:2] + x * sin + y * cos], axis=-1)
+    )
 
 
 def volume_iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -48,6 +53,8 @@ def volume_iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     a, b = a[i], b[j]
     # Snapping to a fine grid keeps the overlay robust where edges are collinear.
     area = shapely.area(shapely.intersection(footprints(a), footprints(b), grid_size=1e-9))
-    shared = area * np.maximum(np.minimum(a[:, 2] + a[:, 5], b[:, 2] + b[:, 5]) - np.maximum(a[:, 2], b[:, 2]), 0)
+    shared = area * np.maximum(
+        np.minimum(a[:, 2] + a[:, 5], b[:, 2] + b[:, 5]) - np.maximum(a[:, 2], b[:, 2]), 0
+    )
     iou[i, j] = shared / np.maximum(a[:, 3:6].prod(axis=1) + b[:, 3:6].prod(axis=1) - shared, 1e-12)
     return iou

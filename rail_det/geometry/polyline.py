@@ -50,7 +50,9 @@ class Polyline:
 
         Beyond the ends, station and offset follow the line's straight continuation; the distance does not.
         """
-        (_, i), distance = self._segments.query_nearest(shapely.points(xy), all_matches=False, return_distance=True)
+        (_, i), distance = self._segments.query_nearest(
+            shapely.points(xy), all_matches=False, return_distance=True
+        )
         step, relative = self.xy[i + 1] - self.xy[i], xy - self.xy[i]
         share = (relative * step).sum(axis=1) / (step**2).sum(axis=1)
         share = np.clip(share, np.where(i == 0, -np.inf, 0), np.where(i == len(self.xy) - 2, np.inf, 1))

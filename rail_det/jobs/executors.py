@@ -46,6 +46,17 @@ def _one_thread() -> None:
     threadpool_limits(1)
 
 
+def progress_bar(wanted: bool) -> Progress:
+    """Drawn on a terminal only, and without a thread of its own, as workers are forked under it."""
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    return Progress(
+        *columns,
+        console=Console(stderr=True),
+        auto_refresh=False,
+        disable=not (wanted and sys.stderr.isatty()),
+    )
+
+
 @dataclass(frozen=True)
 class Workers:
     executor: futures.Executor
@@ -56,12 +67,14 @@ class Workers:
         """Each task's result, in order. The first failure stops them all."""
         results: list[Any] = [None] * len(arguments)
         waiting, running = enumerate(arguments), dict[futures.Future, int]()
-        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-        with Progress(*columns, console=Console(stderr=True), auto_refresh=False, disable=not (self.progress and sys.stderr.isatty())) as bar:
+        with progress_bar(self.progress) as bar:
             row = bar.add_task(title, total=len(arguments))
             try:
                 while True:
-                    running |= {self.executor.submit(task, *given): n for n, given in islice(waiting, _AHEAD - len(running))}
+                    running |= {
+                        self.executor.submit(task, *given): n
+                        for n, given in islice(waiting, _AHEAD - len(running))
+                    }
                     if not running:
                         return results
                     for done in futures.wait(running, 0.2, futures.FIRST_EXCEPTION).done:
@@ -69,14 +82,18 @@ class Workers:
                         bar.advance(row)
                     bar.refresh()
             except self.lost as error:
-                raise RailDetError("A worker died, perhaps for lack of memory. Run the same command again to go on, or lower --workers.") from error
+                raise RailDetError(
+                    "A worker died, perhaps for lack of memory. Run the same command again to go on, or lower --workers."
+                ) from error
             finally:
                 for future in running:
                     future.cancel()
 
 
 @contextmanager
-def start_workers(workers: int | None = None, scheduler: str | None = None, progress: bool = False, fork: bool = True) -> Iterator[Workers]:
+def start_workers(
+    workers: int | None = None, scheduler: str | None = None, progress: bool = False, fork: bool = True
+) -> Iterator[Workers]:
     """A Dask cluster if one is asked for; otherwise plain processes, which start seconds sooner."""
     if workers is not None and scheduler is not None:
         raise RailDetError("Give --workers or --scheduler, not both.")
@@ -85,7 +102,9 @@ def start_workers(workers: int | None = None, scheduler: str | None = None, prog
     if workers is None and scheduler is None:
         # Forking saves each worker its imports, but is safe neither on macOS nor once torch runs threads.
         method = "fork" if fork and sys.platform == "linux" and "torch" not in sys.modules else "spawn"
-        with futures.ProcessPoolExecutor(min(_cores(), _BY_DEFAULT), multiprocessing.get_context(method), _start_worker) as pool:
+        with futures.ProcessPoolExecutor(
+            min(_cores(), _BY_DEFAULT), multiprocessing.get_context(method), _start_worker
+        ) as pool:
             yield Workers(pool, (futures.BrokenExecutor,), progress)
         return
 
@@ -93,11 +112,23 @@ def start_workers(workers: int | None = None, scheduler: str | None = None, prog
 
     with ExitStack() as stack:
         if scheduler is None:
-            quiet = {"dashboard_address": None, "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}, "silence_logs": logging.CRITICAL}
-            scheduler = stack.enter_context(distributed.LocalCluster(n_workers=workers, threads_per_worker=1, host="127.0.0.1", memory_limit=0, **quiet))
+            quiet = {
+                "dashboard_address": None,
+                "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+                "silence_logs": logging.CRITICAL,
+            }
+            scheduler = stack.enter_context(
+                distributed.LocalCluster(
+                    n_workers=workers, threads_per_worker=1, host="127.0.0.1", memory_limit=0, **quiet
+                )
+            )
         try:
             client = stack.enter_context(distributed.Client(scheduler, timeout=10, set_as_default=False))
             client.wait_for_workers(1, timeout=60)
         except (OSError, ValueError, TimeoutError, distributed.TimeoutError) as error:
-            raise RailDetError(f"No Dask scheduler with a worker answers at {scheduler} ({one_line(error)}).") from error
-        yield Workers(client.get_executor(pure=False), (distributed.KilledWorker, futures.CancelledError), progress)
+            raise RailDetError(
+                f"No Dask scheduler with a worker answers at {scheduler} ({one_line(error)})."
+            ) from error
+        yield Workers(
+            client.get_executor(pure=False), (distributed.KilledWorker, futures.CancelledError), progress
+        )

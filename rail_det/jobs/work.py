@@ -26,11 +26,17 @@ def identity(path: Path) -> tuple:
 
 @cache
 def _code() -> list[tuple]:
-    return [identity(path) for path in sorted(Path(rail_det.__file__).parent.rglob("*")) if path.suffix in (".py", ".json")]
+    return [
+        identity(path)
+        for path in sorted(Path(rail_det.__file__).parent.rglob("*"))
+        if path.suffix in (".py", ".json")
+    ]
 
 
 def digest(*parts: Any) -> str:
-    text = json.dumps(parts, default=lambda value: value.tolist() if hasattr(value, "tolist") else repr(value))
+    text = json.dumps(
+        parts, default=lambda value: value.tolist() if hasattr(value, "tolist") else repr(value)
+    )
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 

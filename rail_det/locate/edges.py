@@ -20,7 +20,10 @@ _SLOPES = np.arange(-0.03, 0.0301, 0.002)
 def sharpness(values: np.ndarray, width: float, reach: float) -> np.ndarray:
     """For each row, how many pairs of its values fall together: high where surfaces are seen edge on."""
     bins = int(2 * reach / width) + 2
-    index = np.clip((values + reach) / width, 0, bins - 1).astype(np.intp) + bins * np.arange(len(values))[:, None]
+    index = (
+        np.clip((values + reach) / width, 0, bins - 1).astype(np.intp)
+        + bins * np.arange(len(values))[:, None]
+    )
     counts = np.bincount(index.ravel(), minlength=bins * len(values)).reshape(-1, bins)[:, 1:-1]
     pairs = counts[:, 1:] + counts[:, :-1]
     return (pairs * pairs).sum(axis=1)
@@ -38,7 +41,9 @@ def upright(xy: np.ndarray, heights: np.ndarray, cell: float, tall: float) -> np
     return tops[around].max(axis=0) - bottoms[around].min(axis=0) >= tall
 
 
-def centred_interval(values: np.ndarray, doubt: float, gap: float, slight: float = 0.0) -> tuple[float, float]:
+def centred_interval(
+    values: np.ndarray, doubt: float, gap: float, slight: float = 0.0
+) -> tuple[float, float]:
     """The run of clusters that holds most of the values and is centred within about ``doubt`` of zero.
 
     A cluster at either end with less than a share ``slight`` of them is more likely a rope or a pipe.
@@ -52,7 +57,9 @@ def centred_interval(values: np.ndarray, doubt: float, gap: float, slight: float
     middle = (ordered[first] + ordered[last - 1]) / 2
     # Where sweeps strike in columns, all clusters are slight and none is suspect.
     faint = np.diff(cuts) < min(slight * len(ordered), 0.25 * np.diff(cuts).max())
-    merit = 9 * (last - first) / len(ordered) - 0.5 * (middle / doubt) ** 2 - 2.0 * faint[:, None] - 2.0 * faint
+    merit = (
+        9 * (last - first) / len(ordered) - 0.5 * (middle / doubt) ** 2 - 2.0 * faint[:, None] - 2.0 * faint
+    )
     i, j = np.unravel_index(np.where(last > first, merit, -np.inf).argmax(), merit.shape)
     return float(ordered[cuts[i]]), float(ordered[cuts[j + 1] - 1])
 
@@ -67,7 +74,9 @@ def _templates() -> np.ndarray:
     noise, share = _NOISES[:, None, None, None], _FACE_SHARES[:, None]
     face = np.exp(-0.5 * ((centres + _FACE_DEPTHS[:, None, None]) / noise) ** 2) + 1e-12
     side = ndtr(-centres / noise)
-    density = share * face / face.sum(axis=-1, keepdims=True) + (1 - share) * side / side.sum(axis=-1, keepdims=True)
+    density = share * face / face.sum(axis=-1, keepdims=True) + (1 - share) * side / side.sum(
+        axis=-1, keepdims=True
+    )
     return np.log(0.985 * density + 0.015 / (_INSIDE + _OUTSIDE)).astype(np.float32)
 
 
@@ -93,7 +102,9 @@ def _envelope_cost(outward: np.ndarray, heights: np.ndarray, share: int) -> np.n
     count = len(heights)
     outer = max(3, count // share)
     leaning = outward - _SLOPES[:, None] * (heights - heights.mean())
-    return np.partition(leaning, count - outer, axis=1)[:, count - outer :].mean(axis=1) * min(outer, 25) / 0.014
+    return (
+        np.partition(leaning, count - outer, axis=1)[:, count - outer :].mean(axis=1) * min(outer, 25) / 0.014
+    )
 
 
 def _plumb(lean: np.ndarray) -> np.ndarray:
@@ -112,20 +123,34 @@ def slopes_of_both(values: np.ndarray, heights: np.ndarray, lean: float) -> tupl
     """
     low, high = -_SLOPES[:, None], _SLOPES[None, :]
     extra, widening = (low + high) / 2, high - low
-    prior = np.log(np.exp(-0.5 * (widening / 0.0015) ** 2) + 0.04 * (widening < 0.002) * np.exp(-np.abs(widening) / 0.03) + 1e-6)
+    prior = np.log(
+        np.exp(-0.5 * (widening / 0.0015) ** 2)
+        + 0.04 * (widening < 0.002) * np.exp(-np.abs(widening) / 0.03)
+        + 1e-6
+    )
     cost = _envelope_cost(-values, heights, 14)[:, None] + _envelope_cost(values, heights, 14)
     chance = _posterior(prior + _plumb(lean + extra) - cost)
     return np.array([(chance * low).sum(), (chance * high).sum()]), _mean_and_spread(chance, extra)[1]
 
 
-def slopes_from_front(values: np.ndarray, heights: np.ndarray, lean: float, away: float, widening: float) -> tuple[np.ndarray, float]:
+def slopes_from_front(
+    values: np.ndarray, heights: np.ndarray, lean: float, away: float, widening: float
+) -> tuple[np.ndarray, float]:
     """The same where only the edge that faces the scanner is sharp, and the taper is known from the other axis."""
     extra = -away * (_SLOPES - widening / 2)
-    mean, spread = _mean_and_spread(_posterior(_plumb(lean + extra) - _envelope_cost(-away * values, heights, 6)), extra)
+    mean, spread = _mean_and_spread(
+        _posterior(_plumb(lean + extra) - _envelope_cost(-away * values, heights, 6)), extra
+    )
     return mean + np.array([-0.5, 0.5]) * widening, spread
 
 
-def fit_span(values: np.ndarray, heights: np.ndarray, slopes: np.ndarray = _PLUMB, slope_doubt: float = 0.0, away: float = 0.0) -> Span:
+def fit_span(
+    values: np.ndarray,
+    heights: np.ndarray,
+    slopes: np.ndarray = _PLUMB,
+    slope_doubt: float = 0.0,
+    away: float = 0.0,
+) -> Span:
     """Fit both ends of a section whose edges have these slopes. ``away`` leads from the scanner, if this axis does."""
     middle, way = heights.mean(), np.array([-1.0, 1.0])
     outward, rise = way[:, None] * values, heights - middle
@@ -135,12 +160,25 @@ def fit_span(values: np.ndarray, heights: np.ndarray, slopes: np.ndarray = _PLUM
     ranks = len(values) - 1 - np.where(facing, len(values) // 9, (len(values) + 60) // 120)
     guess = np.partition(outward, ranks, axis=1)[[0, 1], ranks]
     index = np.floor((outward - guess[:, None]) / _BIN).astype(np.intp) + _INSIDE
-    counts = np.array([np.bincount(row[(row >= 0) & (row < _INSIDE + _OUTSIDE)], minlength=_INSIDE + _OUTSIDE) for row in index])
+    counts = np.array(
+        [
+            np.bincount(row[(row >= 0) & (row < _INSIDE + _OUTSIDE)], minlength=_INSIDE + _OUTSIDE)
+            for row in index
+        ]
+    )
     # Points in one sweep are not independent, so a hundred of them say all that more could.
     weights = counts * np.minimum(1, 100 / counts.sum(axis=1, keepdims=True))
     templates = _templates()
-    odds = (weights.astype(np.float32) @ templates.reshape(-1, templates.shape[-1]).T).reshape(2, *templates.shape[:-1])
-    chance = np.array([_posterior(one) for one in odds + _ON_THE_EDGE * np.where(facing, 30, 1).astype(np.float32)[:, None, None, None, None]])
+    odds = (weights.astype(np.float32) @ templates.reshape(-1, templates.shape[-1]).T).reshape(
+        2, *templates.shape[:-1]
+    )
+    chance = np.array(
+        [
+            _posterior(one)
+            for one in odds
+            + _ON_THE_EDGE * np.where(facing, 30, 1).astype(np.float32)[:, None, None, None, None]
+        ]
+    )
     of_shift = chance.reshape(2, len(_SHIFTS), -1).sum(axis=2)
     shift = of_shift @ _SHIFTS
     variance = (of_shift @ _SHIFTS**2 - shift**2).sum() / 4 + (slope_doubt * middle) ** 2

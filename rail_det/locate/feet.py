@@ -57,7 +57,14 @@ def _over_runs(fits: list[Fit], pose_accuracy: float) -> tuple[Fit, float]:
     return fit, float(max(pose_accuracy, scatter) * np.sqrt(weights @ weights))
 
 
-def measure(label: int, points: np.ndarray, passes: np.ndarray, away: float, pose_accuracy: float, guess_error: float = 1.0) -> Foot:
+def measure(
+    label: int,
+    points: np.ndarray,
+    passes: np.ndarray,
+    away: float,
+    pose_accuracy: float,
+    guess_error: float = 1.0,
+) -> Foot:
     """``points`` are along and across the track from a guess at the foot, which is good to ``guess_error`` times the usual."""
     guess = _GUESS_SPREAD[label] * guess_error
     ground = ground_height(points, _CLEAR[label])

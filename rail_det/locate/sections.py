@@ -8,7 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from rail_det.geometry.frames import turned
-from rail_det.locate.edges import centred_interval, fit_span, sharpness, slopes_from_front, slopes_of_both, upright
+from rail_det.locate.edges import (
+    centred_interval,
+    fit_span,
+    sharpness,
+    slopes_from_front,
+    slopes_of_both,
+    upright,
+)
 
 FEWEST_POINTS = 14
 _MOST_POINTS = 500
@@ -69,10 +76,14 @@ def _evidence(distances: np.ndarray, sides: np.ndarray, lengths: np.ndarray) -> 
     """How well points spread evenly over some sides, with any noise, would explain these."""
     density = (np.bincount(sides, minlength=len(lengths)) / len(sides) / lengths)[sides]
     noise = max(0.003, 1.48 * np.median(np.abs(distances)))
-    return float(np.log(density * np.exp(-0.5 * (distances / noise) ** 2) / (2.507 * noise) + _STRAY / 0.2).mean())
+    return float(
+        np.log(density * np.exp(-0.5 * (distances / noise) ** 2) / (2.507 * noise) + _STRAY / 0.2).mean()
+    )
 
 
-def _lone_face(own: np.ndarray, ends: np.ndarray, heights: np.ndarray, away: float) -> tuple[float, float] | None:
+def _lone_face(
+    own: np.ndarray, ends: np.ndarray, heights: np.ndarray, away: float
+) -> tuple[float, float] | None:
     """If the middle of a section shows one flat face only: its y at the ground, and how far the sides reach before it."""
     inner = np.abs(own[0] - ends[0].mean(axis=0)) < 0.3 * (ends[0, 1] - ends[0, 0])
     if inner.sum() < max(6, 0.25 * len(heights)):
@@ -106,7 +117,12 @@ def _rectangle(xy: np.ndarray, heights: np.ndarray, lean: np.ndarray | None, awa
     # Sweeps that cross the shaft in a few columns leave its ends anywhere within a gap.
     ordered = np.sort(own - ends[:, 0], axis=1)[:, len(heights) // 20 : -1 - len(heights) // 20]
     gaps = np.diff(ordered, axis=1).max(axis=1)
-    variance = np.array([span.spread**2 for span in spans]) + [(0.25 * gaps[0]) ** 2, 0] + 0.005**2 + (0.015 * sizes) ** 2
+    variance = (
+        np.array([span.spread**2 for span in spans])
+        + [(0.25 * gaps[0]) ** 2, 0]
+        + 0.005**2
+        + (0.015 * sizes) ** 2
+    )
     method, width = "rectangle", spans[0].ends[1] - spans[0].ends[0] + 0.7 * gaps[0]
     if (face := _lone_face(own, ends, heights, away)) is not None:
         place, in_front = face
@@ -115,7 +131,11 @@ def _rectangle(xy: np.ndarray, heights: np.ndarray, lean: np.ndarray | None, awa
             centre[1], variance[1], method = place + 0.008 * away, 0.008**2 + spans[1].spread ** 2, "web"
         elif sizes[1] < 0.8 * width and width < 0.45:
             # The rest is hidden. Most sections are about as deep as they are wide.
-            centre[1], variance[1], method = place + away * 0.53 * width, 0.02**2 + (0.1 * width) ** 2, "one face"
+            centre[1], variance[1], method = (
+                place + away * 0.53 * width,
+                0.02**2 + (0.1 * width) ** 2,
+                "one face",
+            )
     if sizes[0] < 0.06:  # one sweep crossed it
         variance += 0.07**2
     lines = np.concatenate([ends, ends.mean(axis=1, keepdims=True)], axis=1)
@@ -124,7 +144,9 @@ def _rectangle(xy: np.ndarray, heights: np.ndarray, lean: np.ndarray | None, awa
     for _ in range(2):
         sides = (np.abs(distances) + np.array([0, 0, 0.015] * 2)[:, None]).argmin(axis=0)
         misses = np.clip(distances[sides, np.arange(len(sides))], -0.04, 0.04)
-        distances -= (np.bincount(sides, misses, 6) / (np.bincount(sides, minlength=6) + 2))[:, None]  # faces lie inside the outline
+        distances -= (np.bincount(sides, misses, 6) / (np.bincount(sides, minlength=6) + 2))[
+            :, None
+        ]  # faces lie inside the outline
     evidence = _evidence(distances[sides, np.arange(len(sides))], sides, np.repeat(sizes[::-1] + 0.03, 3))
     return Fit(turned(centre, turn), float(np.sqrt(variance.mean())), method, evidence)
 
@@ -136,7 +158,9 @@ def _circle(xy: np.ndarray, heights: np.ndarray, lean: np.ndarray | None, away: 
     low, high = np.sort(xy, axis=0)[[len(xy) // 30, -1 - len(xy) // 30]]
     radius = max((high - low).max() / 2, 0.04)
     # The centre and radius at mid-height, and how each changes with height.
-    shape = np.array([(low[0] + high[0]) / 2, (low[1] if away > 0 else high[1]) + away * radius, radius, 0, 0, 0])
+    shape = np.array(
+        [(low[0] + high[0]) / 2, (low[1] if away > 0 else high[1]) + away * radius, radius, 0, 0, 0]
+    )
     wanted = np.array([*shape[:3], *(np.zeros(2) if lean is None else -lean), 0])
     firmness = np.array([0.15, 0.15, 0.1, *([1e-4] * 3 if lean is None else [0.01, 0.01, 0.008])]) ** -2.0
     jacobian = np.ones((6, len(xy)))
@@ -156,7 +180,9 @@ def _circle(xy: np.ndarray, heights: np.ndarray, lean: np.ndarray | None, away: 
     variance = np.trace(to_foot @ np.linalg.solve(information, to_foot.T)) / 2
     arcs = ((np.arctan2(dy, dx) / np.pi + 1.25) * 2).astype(np.intp) % 4
     evidence = _evidence(misses, arcs, np.full(4, shape[2] * np.pi / 2 + 0.03))
-    return Fit(to_foot @ shape, float(np.sqrt(2 * variance + 0.004**2 + (0.3 * noise) ** 2)), "circle", evidence)
+    return Fit(
+        to_foot @ shape, float(np.sqrt(2 * variance + 0.004**2 + (0.3 * noise) ** 2)), "circle", evidence
+    )
 
 
 def fit_shaft(points: np.ndarray, away: float, reach: float, leans: bool) -> Fit | None:
@@ -181,7 +207,9 @@ def fit_shaft(points: np.ndarray, away: float, reach: float, leans: bool) -> Fit
     # Noise can make either look like the other; then the foot lies between the two, and is less sure.
     chance = 1 / (1 + np.exp(np.clip((square.evidence - round_.evidence) * min(len(own), 25), -30, 30)))
     apart = ((square.xy - round_.xy) ** 2).mean()
-    variance = chance * round_.spread**2 + (1 - chance) * square.spread**2 + (chance * (1 - chance) + 0.03) * apart
+    variance = (
+        chance * round_.spread**2 + (1 - chance) * square.spread**2 + (chance * (1 - chance) + 0.03) * apart
+    )
     likelier = round_ if chance > 0.5 else square
     return Fit(chance * round_.xy + (1 - chance) * square.xy, float(np.sqrt(variance)), likelier.method)
 

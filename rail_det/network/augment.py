@@ -9,7 +9,12 @@ from rail_det.geometry.frames import rotation_z
 
 
 def augment(
-    points: np.ndarray, objects: Objects, rng: np.random.Generator, turn: float, shift: tuple[float, float], drop: float
+    points: np.ndarray,
+    objects: Objects,
+    rng: np.random.Generator,
+    turn: float,
+    shift: tuple[float, float],
+    drop: float,
 ) -> tuple[np.ndarray, Objects]:
     """Mirror, turn by about ``turn`` radians, scale, shift, and lose up to a share ``drop`` of the points."""
     if rng.random() < 0.4:

@@ -57,10 +57,15 @@ class Detector(nn.Module):
             "loss_heat": (_focal(maps[:, :heats], wanted[:, :heats]) * weights[:, :heats]).sum() / count,
             "loss_box": ((maps[:, heats:] - wanted[:, heats:]).abs() * weights[:, heats:]).sum() / count,
         }
-        lessons = [self._lesson(*sample) for sample in zip(pieces, labelled, maps.detach().cpu().numpy(), strict=True)]
+        lessons = [
+            self._lesson(*sample)
+            for sample in zip(pieces, labelled, maps.detach().cpu().numpy(), strict=True)
+        ]
         views, labels, ways = (np.concatenate(arrays) for arrays in zip(*lessons, strict=True))
         verdicts, classes = self._run(self.verifier, views), self._tensor(labels)
-        errors = functional.cross_entropy(verdicts[:, :-2], classes, ignore_index=UNSURE, label_smoothing=0.01, reduction="sum")
+        errors = functional.cross_entropy(
+            verdicts[:, :-2], classes, ignore_index=UNSURE, label_smoothing=0.01, reduction="sum"
+        )
         misses = (verdicts[:, -2:] - self._tensor(ways)).abs().sum(dim=1) * (classes > 0)
         return losses | {"loss_verdict": 3 * errors / len(labels), "loss_foot": 3 * misses.float().mean()}
 
@@ -83,4 +88,8 @@ class Detector(nn.Module):
 def _focal(logits: Tensor, wanted: Tensor) -> Tensor:
     """The focal loss for heat maps, which goes easy on cells near a peak."""
     chance, miss = torch.sigmoid(logits), functional.softplus(logits)
-    return torch.where(wanted == 1, (1 - chance).square() * (miss - logits), (1 - wanted).square().square() * chance.square() * miss)
+    return torch.where(
+        wanted == 1,
+        (1 - chance).square() * (miss - logits),
+        (1 - wanted).square().square() * chance.square() * miss,
+    )

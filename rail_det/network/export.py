@@ -17,12 +17,22 @@ from rail_det.network.detector import Detector
 
 
 def save_model(detector: Detector, info: ModelInfo, path: Path) -> None:
-    example = torch.zeros(1, 32, 32, LAYERS, dtype=torch.uint8), torch.zeros(2, 3, PIXELS, PIXELS, SLABS, dtype=torch.uint8)
+    example = (
+        torch.zeros(1, 32, 32, LAYERS, dtype=torch.uint8),
+        torch.zeros(2, 3, PIXELS, PIXELS, SLABS, dtype=torch.uint8),
+    )
     axes = {INPUTS[0]: {1: "rows", 2: "columns"}, INPUTS[1]: {0: "candidates"}}
     axes |= {OUTPUTS[0]: {2: "half_rows", 3: "half_columns"}, OUTPUTS[1]: {0: "candidates"}}
     stream, names = io.BytesIO(), {"input_names": INPUTS, "output_names": OUTPUTS, "dynamic_axes": axes}
     # Unfolded, the file keeps every weight under its own name; onnxruntime folds them as it loads.
-    torch.onnx.export(copy.deepcopy(detector).cpu().eval(), example, stream, do_constant_folding=False, opset_version=17, **names)
+    torch.onnx.export(
+        copy.deepcopy(detector).cpu().eval(),
+        example,
+        stream,
+        do_constant_folding=False,
+        opset_version=17,
+        **names,
+    )
     model = onnx.load_from_string(stream.getvalue())
     for node in model.graph.node:
         node.doc_string = ""  # tracebacks, with the paths of whoever exported
@@ -34,9 +44,17 @@ def save_model(detector: Detector, info: ModelInfo, path: Path) -> None:
 def load_detector(path: Path) -> Detector:
     model = onnx.load(path)
     weights = {tensor.name: torch.tensor(numpy_helper.to_array(tensor)) for tensor in model.graph.initializer}
-    weights |= {node.output[0]: weights[node.input[0]] for node in model.graph.node if node.op_type == "Identity" and node.input[0] in weights}
+    weights |= {
+        node.output[0]: weights[node.input[0]]
+        for node in model.graph.node
+        if node.op_type == "Identity" and node.input[0] in weights
+    }
     detector = Detector()
-    absent = [key for key in detector.load_state_dict(weights, strict=False).missing_keys if not key.endswith("num_batches_tracked")]
+    absent = [
+        key
+        for key in detector.load_state_dict(weights, strict=False).missing_keys
+        if not key.endswith("num_batches_tracked")
+    ]
     if absent:
         raise RailDetError(f"{path} does not fit this release's network: it lacks {absent[0]}.")
     return detector

@@ -49,12 +49,20 @@ class Verifier(nn.Module):
         super().__init__()
         self.towers = nn.ModuleList(
             nn.Sequential(
-                _conv(SLABS, 32, 2, 4), _conv(32, 48, 2), _conv(48, 48), _conv(48, 64, 2), _conv(64, 64), _conv(64, 48, 2)
+                _conv(SLABS, 32, 2, 4),
+                _conv(32, 48, 2),
+                _conv(48, 48),
+                _conv(48, 64, 2),
+                _conv(64, 64),
+                _conv(64, 48, 2),
             )
             for _ in range(3)
         )
         self.head = nn.Sequential(
-            nn.Dropout(0.15), nn.Linear(3 * 48 * 9, 128), nn.ReLU(inplace=True), nn.Linear(128, 1 + len(CLASSES) + 2)
+            nn.Dropout(0.15),
+            nn.Linear(3 * 48 * 9, 128),
+            nn.ReLU(inplace=True),
+            nn.Linear(128, 1 + len(CLASSES) + 2),
         )
 
     def forward(self, views: Tensor) -> Tensor:

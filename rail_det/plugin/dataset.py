@@ -40,8 +40,12 @@ class RailDataset(BaseDataset):
         present = sorted({piece["run"] for piece in infos["pieces"]})
         if absent := sorted(set(self.runs or ()) - set(present)):
             raise RailDetError(f"The config asks for runs {absent}, but {folder} holds runs {present}.")
-        self._metainfo.update(classes=CLASSES, recipe=infos["recipe"], frame=infos.get("frame"), passes=self.passes)
-        chosen = [infos["pieces"][n] for n in (range(len(infos["pieces"])) if self.pieces is None else self.pieces)]
+        self._metainfo.update(
+            classes=CLASSES, recipe=infos["recipe"], frame=infos.get("frame"), passes=self.passes
+        )
+        chosen = [
+            infos["pieces"][n] for n in (range(len(infos["pieces"])) if self.pieces is None else self.pieces)
+        ]
         return [
             {
                 "path": str(folder / piece["points"]),

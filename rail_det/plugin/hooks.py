@@ -28,7 +28,9 @@ class PictureHook(Hook):
         self.drawn = 0
 
     @master_only
-    def after_val_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Sequence[Det3DDataSample] = ()) -> None:
+    def after_val_iter(
+        self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Sequence[Det3DDataSample] = ()
+    ) -> None:
         from rail_det.report.plots import draw_piece
 
         for sample in outputs:
@@ -51,7 +53,9 @@ class MapDetectionsHook(Hook):
     def before_test(self, runner: Runner) -> None:
         self.rows = [np.zeros((0, 5))]
 
-    def after_test_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Sequence[Det3DDataSample] = ()) -> None:
+    def after_test_iter(
+        self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Sequence[Det3DDataSample] = ()
+    ) -> None:
         for sample in outputs:
             if sample.repeat == 0:
                 labels, scores, boxes = predicted(sample.pred_instances_3d)

@@ -25,13 +25,17 @@ class LightDetector(Base3DDetector):
     def extract_feat(self, batch_inputs: dict[str, list[Tensor]]) -> list:
         return [points.cpu().numpy() for points in batch_inputs["points"]]
 
-    def loss(self, inputs: dict[str, list[Tensor]], samples: list[Det3DDataSample], **_: Any) -> dict[str, Tensor]:
+    def loss(
+        self, inputs: dict[str, list[Tensor]], samples: list[Det3DDataSample], **_: Any
+    ) -> dict[str, Tensor]:
         return self.detector.losses(self.extract_feat(inputs), [sample.objects for sample in samples])
 
     def _forward(self, inputs: dict[str, list[Tensor]], *_: Any, **__: Any) -> list:
         return [look(self.detector, points, _WINDOW, twice=True) for points in self.extract_feat(inputs)]
 
-    def predict(self, inputs: dict[str, list[Tensor]], samples: list[Det3DDataSample], **_: Any) -> list[Det3DDataSample]:
+    def predict(
+        self, inputs: dict[str, list[Tensor]], samples: list[Det3DDataSample], **_: Any
+    ) -> list[Det3DDataSample]:
         results = [
             InstanceData(
                 bboxes_3d=LiDARInstance3DBoxes(found.boxes),
@@ -49,10 +53,14 @@ class StillCenterHead(CenterHead):
 
     def get_targets_single(self, gt_instances_3d: InstanceData) -> tuple[list[Tensor], ...]:
         boxes = LiDARInstance3DBoxes(functional.pad(gt_instances_3d.bboxes_3d.tensor, (0, 2)), box_dim=9)
-        heatmaps, codes, *rest = super().get_targets_single(InstanceData(bboxes_3d=boxes, labels_3d=gt_instances_3d.labels_3d))
+        heatmaps, codes, *rest = super().get_targets_single(
+            InstanceData(bboxes_3d=boxes, labels_3d=gt_instances_3d.labels_3d)
+        )
         return heatmaps, [code[:, :8] for code in codes], *rest
 
-    def loss_by_feat(self, preds_dicts: tuple[list[dict], ...], *args: Any, **options: Any) -> dict[str, Tensor]:
+    def loss_by_feat(
+        self, preds_dicts: tuple[list[dict], ...], *args: Any, **options: Any
+    ) -> dict[str, Tensor]:
         for task in preds_dicts:
             task[0]["vel"] = task[0]["reg"][:, :0]
         return super().loss_by_feat(preds_dicts, *args, **options)

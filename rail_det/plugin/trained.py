@@ -36,12 +36,27 @@ class TrainedModel:
                 raise ValueError("it was trained on another kind of dataset")
             self.model = MODELS.build(config.model)
             self.model.load_state_dict(checkpoint["state_dict"])
-        except (pickle.UnpicklingError, EOFError, AttributeError, LookupError, TypeError, ValueError, RuntimeError) as error:
-            raise RailDetError(f"{path} is not a checkpoint of a rail-det config ({one_line(error)}).") from error
+        except (
+            pickle.UnpicklingError,
+            EOFError,
+            AttributeError,
+            LookupError,
+            TypeError,
+            ValueError,
+            RuntimeError,
+        ) as error:
+            raise RailDetError(
+                f"{path} is not a checkpoint of a rail-det config ({one_line(error)})."
+            ) from error
         self.model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
         self.gives_feet = isinstance(self.model, LightDetector)
-        self.reach = np.inf if self.gives_feet else config.model.data_preprocessor.voxel_layer.point_cloud_range[4]
-        self.info = ModelInfo((0.5 if self.gives_feet else 0.3,) * 4, f"{config.model.type}, trained on {config.train_dataloader.dataset.data_root}")
+        self.reach = (
+            np.inf if self.gives_feet else config.model.data_preprocessor.voxel_layer.point_cloud_range[4]
+        )
+        self.info = ModelInfo(
+            (0.5 if self.gives_feet else 0.3,) * 4,
+            f"{config.model.type}, trained on {config.train_dataloader.dataset.data_root}",
+        )
 
     @torch.no_grad()
     def find(self, points: np.ndarray, window: tuple[float, float, float, float], twice: bool) -> Candidates:

@@ -20,7 +20,10 @@ _BALLAST = np.array([[-36.7, -15.1, 12.9], [-36.3, -15.1, 12.9]], np.float32)
 @TRANSFORMS.register_module()
 class LoadPiece(BaseTransform):
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
-        return results | {"points": read_points(Path(results["path"])), "objects": Objects.of(results["instances"])}
+        return results | {
+            "points": read_points(Path(results["path"])),
+            "objects": Objects.of(results["instances"]),
+        }
 
 
 @TRANSFORMS.register_module()
@@ -30,7 +33,9 @@ class AugmentPiece(BaseTransform):
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         rng = np.random.default_rng(np.random.randint(2**31))  # the runner seeds NumPy's global state
-        points, objects = augment(results["points"], results["objects"], rng, self.turn, self.shift, self.drop)
+        points, objects = augment(
+            results["points"], results["objects"], rng, self.turn, self.shift, self.drop
+        )
         return results | {"points": points, "objects": objects}
 
 
@@ -53,5 +58,7 @@ class PackPiece(BaseTransform):
         boxes = targets.boxes.astype(np.float32)
         # A box is the same after half a turn. Put the seam where no box lies: between along and across.
         boxes[:, 6] = (boxes[:, 6] + np.pi / 4) % np.pi - np.pi / 4
-        sample.gt_instances_3d = InstanceData(bboxes_3d=LiDARInstance3DBoxes(boxes), labels_3d=torch.from_numpy(targets.labels))
+        sample.gt_instances_3d = InstanceData(
+            bboxes_3d=LiDARInstance3DBoxes(boxes), labels_3d=torch.from_numpy(targets.labels)
+        )
         return {"inputs": {"points": torch.from_numpy(results["points"])}, "data_samples": sample}

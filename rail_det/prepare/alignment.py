@@ -27,7 +27,10 @@ def read_alignment(path: Path, frame: MetricFrame) -> Polyline:
         if min(gaps) > _WIDEST_JOINT:
             raise RailDetError(f"{path} holds {len(parts) + 1} separate lines, and an alignment is one.")
         n, way, end = options[int(np.argmin(gaps))]
-        drawn, xy = (np.vstack([whole, part[::way]] if end else [part[::way], whole]) for whole, part in zip((drawn, xy), parts.pop(n), strict=True))
+        drawn, xy = (
+            np.vstack([whole, part[::way]] if end else [part[::way], whole])
+            for whole, part in zip((drawn, xy), parts.pop(n), strict=True)
+        )
     if not np.isfinite(xy).all() or lengths_along(xy)[-1] < 1:
         raise RailDetError(f"{path} is no line on the scan's map. Check its CRS.")
     if horizontal(crs).is_geographic:

@@ -56,7 +56,10 @@ def abutting_pieces(route: Polyline, number: int, length: float, half_width: flo
     pieces = []
     for start, end in pairwise(boundaries(route, length)):
         stations = np.linspace(start, end, 2 + int((end - start) // 20))
-        middle, left = route.at(stations), route.direction(stations, 10)[:, ::-1] * [-1, 1] * (half_width + 0.5)
+        middle, left = (
+            route.at(stations),
+            route.direction(stations, 10)[:, ::-1] * [-1, 1] * (half_width + 0.5),
+        )
         cutter = shapely.Polygon(np.vstack([middle - left, (middle + left)[::-1]]))
         if not cutter.is_valid:  # a bend tighter than the corridor is wide
             cutter = cutter.convex_hull
@@ -67,7 +70,9 @@ def abutting_pieces(route: Polyline, number: int, length: float, half_width: flo
     return pieces
 
 
-def overlapping_piece(route: Polyline, number: int, start: float, end: float, half_width: float, overlap: float) -> Piece:
+def overlapping_piece(
+    route: Polyline, number: int, start: float, end: float, half_width: float, overlap: float
+) -> Piece:
     """A band along the route that laps over its neighbours, seen through a window that is larger still."""
     map_from_aligned = _frame(route, start, end)
     core = shapely.LineString(route.between(start - _SLACK, end + _SLACK)).simplify(0.05)

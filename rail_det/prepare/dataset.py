@@ -1,6 +1,7 @@
 """``rail-det prepare``: a labelled survey to a dataset."""
 
 import shutil
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,9 @@ from rail_det.prepare.tiles import Tiles, tiles_touching
 _LONGEST_OBJECT = 12.0
 
 
-def _instances(tiles: Tiles, piece: Piece, recipe: Recipe, map_from_piece: np.ndarray) -> list[dict[str, Any]]:
+def _instances(
+    tiles: Tiles, piece: Piece, recipe: Recipe, map_from_piece: np.ndarray
+) -> list[dict[str, Any]]:
     """Boxes from the points inside the piece. An object with under half of its points there is ignored."""
     assert tiles.tags is not None
     labelled = tiles.where(classes_in(tiles.tags) >= 0)
@@ -43,7 +46,9 @@ def _instances(tiles: Tiles, piece: Piece, recipe: Recipe, map_from_piece: np.nd
     return instances
 
 
-def _prepare_piece(store: Store, piece: Piece, recipe: Recipe, folder: Path, name: str) -> list[dict[str, Any]]:
+def _prepare_piece(
+    store: Store, piece: Piece, recipe: Recipe, folder: Path, name: str
+) -> list[dict[str, Any]]:
     """Write the piece once for each run that saw it."""
     tiles, entries = store.load(), []
     assert tiles.tags is not None
@@ -52,8 +57,19 @@ def _prepare_piece(store: Store, piece: Piece, recipe: Recipe, folder: Path, nam
         own = tiles.where(runs == run)
         if levelled := preprocess(own.select(tiles_touching(piece.outline)), piece, recipe):
             instances = _instances(own, piece, recipe, levelled.map_from_piece)
-            entries.append(write_piece(folder, f"{name}-run{run}", run, levelled.points, levelled.map_from_piece, instances))
+            entries.append(
+                write_piece(
+                    folder, f"{name}-run{run}", run, levelled.points, levelled.map_from_piece, instances
+                )
+                | {"start": piece.start}
+            )
     return entries
+
+
+def _count_runs(store: Store) -> Counter[int]:
+    tags = store.load().tags
+    assert tags is not None
+    return Counter(dict(enumerate(np.bincount(runs_in(tags)).tolist())))
 
 
 def prepare(
@@ -73,7 +89,9 @@ def prepare(
     with working_in(out) as work, start_workers(workers, progress=progress) as pool:
         store = Store.fill(inputs.survey, work, pool, labels)
         plan = inputs.plan(store, pool, chosen)
-        folder = work.folder("pieces", store.folder.name, [trip.xy for trip in plan.trips], plan.half_width, chosen)
+        folder = work.folder(
+            "pieces", store.folder.name, [trip.xy for trip in plan.trips], plan.half_width, chosen
+        )
         parts = [inputs.points_for(piece, store, _LONGEST_OBJECT) for piece in plan.pieces]
         # The names differ from any other dataset's, so the earlier one stays whole until its infos are replaced.
         tasks = [
@@ -84,12 +102,24 @@ def prepare(
         pieces = [entry for entries in pool.run("Preparing", remembered, tasks) for entry in entries]
         if not any(piece["instances"] for piece in pieces):
             numbers = ", ".join(map(str, labels.numbers))
-            raise RailDetError(f"{inputs.survey.name} has no point in the corridor whose {labels.label} is {numbers}. See --labels.")
+            raise RailDetError(
+                f"{inputs.survey.name} has no point in the corridor whose {labels.label} is {numbers}. See --labels."
+            )
+        counts = sum(pool.run("Counting", _count_runs, [(part,) for part in store.batches()]), Counter[int]())
         (out / "points").mkdir(exist_ok=True)
         for piece in pieces:
             if (folder / piece["points"]).exists():
                 shutil.move(folder / piece["points"], out / piece["points"])
-        write_infos(out, pieces, recipe=chosen.name, frame=asdict(inputs.survey.frame), scans=[scan.path.name for scan in inputs.survey.scans])
+        write_infos(
+            out,
+            pieces,
+            recipe=chosen.name,
+            frame=asdict(inputs.survey.frame),
+            scans=[scan.path.name for scan in inputs.survey.scans],
+            simulated=inputs.survey.simulated,
+            run_points=dict(sorted(counts.items())),
+            trips=[trip.figures() for trip in inputs.trips],
+        )
         for stale in earlier - {piece["points"] for piece in pieces}:
             (out / "points" / Path(stale).name).unlink(missing_ok=True)
     return pieces

@@ -42,7 +42,9 @@ def survey_extent(survey: Survey, margin: float) -> shapely.Geometry | None:
     """The area that the headers claim, in metres."""
     if any(scan.bounds is None for scan in survey.scans):
         return None
-    boxes = np.array([shapely.box(*scan.bounds[:, :2].ravel()) for scan in survey.scans if scan.bounds is not None])
+    boxes = np.array(
+        [shapely.box(*scan.bounds[:, :2].ravel()) for scan in survey.scans if scan.bounds is not None]
+    )
     corners = survey.frame.shapes_to_metres(boxes)
     if not np.isfinite(shapely.get_coordinates(corners)).all():
         return None
@@ -56,15 +58,26 @@ def _trips_of(log: Log, frame: MetricFrame) -> list[Trip]:
         return []
     if log.drawn:
         return [Trip(Polyline(xy[real]))]
-    return split_trips(xy[real], *(None if values is None else values[real] for values in (log.time, log.odometer)))
+    return split_trips(
+        xy[real], *(None if values is None else values[real] for values in (log.time, log.odometer))
+    )
 
 
 def _why_not(logs: list[Log], survey: Survey, extent: shapely.Geometry) -> str:
     """The likeliest reason that a log misses the scan."""
 
     def gap(swapped: bool) -> float:
-        xy = np.vstack([survey.frame.roughly_from(log.crs, log.xy[:: 1 + len(log.xy) // 2000, :: -1 if swapped else 1]) for log in logs])
-        return float(shapely.distance(shapely.points(xy[np.isfinite(xy).all(axis=1)]), extent).min(initial=np.inf))
+        xy = np.vstack(
+            [
+                survey.frame.roughly_from(
+                    log.crs, log.xy[:: 1 + len(log.xy) // 2000, :: -1 if swapped else 1]
+                )
+                for log in logs
+            ]
+        )
+        return float(
+            shapely.distance(shapely.points(xy[np.isfinite(xy).all(axis=1)]), extent).min(initial=np.inf)
+        )
 
     in_degrees = logs[0].crs is not None and logs[0].crs.is_geographic
     if gap(False) == 0:
@@ -82,15 +95,22 @@ def _inside(trips: list[Trip], region: Path, frame: MetricFrame) -> list[Trip]:
     areas = []
     for layer in read_layers(region).values():
         with about(region):
-            areas += list(shapely.transform(layer.geometry.to_numpy(), lambda xy, crs=layer.crs: frame.roughly_from(crs, xy)))
+            areas += list(
+                shapely.transform(
+                    layer.geometry.to_numpy(), lambda xy, crs=layer.crs: frame.roughly_from(crs, xy)
+                )
+            )
     area, visits = shapely.union_all(shapely.make_valid(areas)), []
     for trip in trips:
         stations = trip.line.steps(4)
         xy = trip.line.at(stations)
-        odometer = None if trip.odometer is None else np.interp(stations, trip.line.stations, trip.odometer)
         for first, last in runs_of(shapely.contains_xy(area, *xy.T)):
             if last - first > 2:
-                visits.append(Trip(Polyline(xy[first:last]), None if odometer is None else odometer[first:last], trip.guessed))
+                odometer, time = (
+                    None if column is None else np.interp(stations[first:last], trip.line.stations, column)
+                    for column in (trip.odometer, trip.time)
+                )
+                visits.append(Trip(Polyline(xy[first:last]), odometer, trip.guessed, time))
     if not visits:
         raise RailDetError(f"No trip passes through a polygon of {region}.")
     return visits
@@ -128,11 +148,18 @@ class Inputs:
             raise RailDetError(f"{path} holds no movement.")
         if sum(trip.line.length for trip in trips) > MOST_KM * 1000:
             raise RailDetError(f"{path} is longer than the limit of {MOST_KM:,} km. Split the survey.")
-        return Inputs(source, survey, _inside(trips, Path(source.region), survey.frame) if source.region else trips, logs)
+        return Inputs(
+            source,
+            survey,
+            _inside(trips, Path(source.region), survey.frame) if source.region else trips,
+            logs,
+        )
 
     def misses(self, extent: shapely.Geometry) -> RailDetError:
         reason = _why_not(self.logs, self.survey, extent)
-        return RailDetError(f"The trajectory {self.source.trajectory} misses the scan {self.survey.name}: {reason}.")
+        return RailDetError(
+            f"The trajectory {self.source.trajectory} misses the scan {self.survey.name}: {reason}."
+        )
 
     def plan(self, store: Store, workers: Workers, recipe: Recipe) -> Plan:
         """Cut along the trips that meet the points or, without a log, along the ridge of the points."""
@@ -145,12 +172,18 @@ class Inputs:
 
         trips = [trip for trip in self.trips if meets_points(trip.line)]
         if self.trips and not trips:
-            raise self.misses(shapely.multipoints(tile_numbers(keys[:: 1 + len(keys) // 5000]) * TILE).buffer(TILE, quad_segs=1))
+            raise self.misses(
+                shapely.multipoints(tile_numbers(keys[:: 1 + len(keys) // 5000]) * TILE).buffer(
+                    TILE, quad_segs=1
+                )
+            )
         lines = [trip.line if recipe.overlap else trip.by_odometer() for trip in trips]
         if not trips:
             lines = _trace(store, workers)
             if not lines:
-                raise RailDetError(f"No track can be traced in {self.survey.name}: it has no 20 m of ground. Give --trajectory.")
+                raise RailDetError(
+                    f"No track can be traced in {self.survey.name}: it has no 20 m of ground. Give --trajectory."
+                )
         elif guessed := [shapely.LineString(xy).buffer(150) for trip in trips for xy in trip.guessed]:
             # A curve drawn across a long gap in the log may leave the track; the points know better.
             near = store.part(np.unique(np.concatenate([tiles_touching(area) for area in guessed])))
@@ -158,9 +191,13 @@ class Inputs:
         return plan_pieces(lines, self.source.half_width, recipe)
 
     def points_for(self, piece: Piece, store: Store, margin: float = 0.0) -> Store:
-        part = store.part(tiles_touching(piece.outline.buffer(margin, join_style="mitre") if margin else piece.outline))
+        part = store.part(
+            tiles_touching(piece.outline.buffer(margin, join_style="mitre") if margin else piece.outline)
+        )
         if part.count > MOST_POINTS_IN_A_PIECE:
-            raise RailDetError(f"{self.survey.name} has {part.count:,} points around {piece.start:.0f} m along the line; the limit for one piece is {MOST_POINTS_IN_A_PIECE:,}. Thin the scan.")
+            raise RailDetError(
+                f"{self.survey.name} has {part.count:,} points around {piece.start:.0f} m along the line; the limit for one piece is {MOST_POINTS_IN_A_PIECE:,}. Thin the scan."
+            )
         return part
 
 
@@ -173,12 +210,8 @@ def _density(store: Store) -> np.ndarray:
 def _trace(store: Store, workers: Workers) -> list[Polyline]:
     from rail_det.prepare.ridge import trace_routes
 
-    keys, first = np.unique(store.rows[:, 0], return_index=True)
-    if not len(keys):
-        return []
-    batch = np.concatenate([[0], np.cumsum(store.rows[:, 3])])[first] // 4_000_000
-    parts = [(store.part(own),) for own in np.split(keys, np.flatnonzero(np.diff(batch)) + 1)]
-    return trace_routes(np.vstack(workers.run("Tracing the track", _density, parts)))
+    cells = workers.run("Tracing the track", _density, [(part,) for part in store.batches()])
+    return trace_routes(np.vstack(cells)) if cells else []
 
 
 def _departures(traced: list[Polyline], known: list[Polyline], area: shapely.Geometry) -> list[Polyline]:

@@ -11,7 +11,9 @@ from rail_det.errors import RailDetError
 from rail_det.formats.scans import Scan
 from rail_det.geometry.frames import turned
 
-_APART = 15.0  # points with one id and a wider gap between them are two objects, as ids restart in each section
+_APART = (
+    15.0  # points with one id and a wider gap between them are two objects, as ids restart in each section
+)
 _RUN_SHIFT, _CLASS_SHIFT, _FILE_SHIFT = 52, 48, 32
 
 
@@ -28,12 +30,17 @@ class LabelFields:
         """The label's, the uid's and perhaps the run's attribute, as this file spells them."""
         for option, name in (("label", self.label), ("uid", self.uid), ("run", self.run)):
             if name is not None and scan.field(name) is None:
-                raise RailDetError(f"{scan.path} has no attribute {name!r}; choose --{option}-field from {', '.join(scan.fields[3:])}.")
+                raise RailDetError(
+                    f"{scan.path} has no attribute {name!r}; choose --{option}-field from {', '.join(scan.fields[3:])}."
+                )
         return [own for name in (self.label, self.uid, self.run or "run") if (own := scan.field(name))]
 
     def tags(self, scan: Scan, attributes: dict[str, np.ndarray]) -> np.ndarray:
         """One integer for each point, holding its run, class, file and uid. NaN is unlabelled."""
-        label, uid, *run = (np.rint(np.nan_to_num(attributes[name].astype(float), nan=-1)).astype(np.int64) for name in self.names_in(scan))
+        label, uid, *run = (
+            np.rint(np.nan_to_num(attributes[name].astype(float), nan=-1)).astype(np.int64)
+            for name in self.names_in(scan)
+        )
         if run and not 0 <= run[0].min(initial=0) <= run[0].max(initial=0) < 2048:
             raise RailDetError(f"{scan.path} has points whose run is missing or not from 0 to 2047.")
         kind = np.select([label == number for number in self.numbers], range(1, len(CLASSES) + 1), 0)
@@ -63,9 +70,15 @@ def objects_in(xyz: np.ndarray, tags: np.ndarray) -> list[tuple[int, np.ndarray]
     owner = np.arange(len(starts))
     for a, b in combinations(range(len(starts)), 2):
         touching = 0.06 if labels[a] == CABINET else 0.5
-        if labels[a] == labels[b] and files[a] != files[b] and cKDTree(parts[a]).query(parts[b])[0].min() < touching:
+        if (
+            labels[a] == labels[b]
+            and files[a] != files[b]
+            and cKDTree(parts[a]).query(parts[b])[0].min() < touching
+        ):
             owner[owner == owner[b]] = owner[a]
-    return [(int(labels[n]), np.vstack([parts[k] for k in np.flatnonzero(owner == n)])) for n in np.unique(owner)]
+    return [
+        (int(labels[n]), np.vstack([parts[k] for k in np.flatnonzero(owner == n)])) for n in np.unique(owner)
+    ]
 
 
 def foot_of(label: int, xyz: np.ndarray, box: np.ndarray) -> np.ndarray:

@@ -43,15 +43,40 @@ def _writer_options(survey: Survey) -> dict[str, Any]:
                 headers.append(reader.header)
     crs = CRS(survey.frame.crs)
     step = 1e-8 if horizontal(crs).is_geographic else 0.001
-    scales = np.min([header.scales for header in headers], axis=0) if headers else np.array([step, step, 0.001])
+    scales = (
+        np.min([header.scales for header in headers], axis=0) if headers else np.array([step, step, 0.001])
+    )
     offsets = headers[0].offsets if headers else [*survey.near[:2].round(), 0]
     names = {name for header in headers for name in header.point_format.standard_dimension_names}
-    extras = {_pdal_name(one.name): "double" if one.is_scaled else one.dtype.name for header in headers for one in header.point_format.extra_dimensions if one.num_elements == 1}
-    extras |= {name: "double" for scan in survey.scans if not scan.is_las for name in scan.fields if name.startswith("scalar") or name in ("label", "uid", "run")}
-    options = {"minor_version": 4, "dataformat_id": 8 if "nir" in names else 7 if "red" in names else 6, "a_srs": crs.to_wkt()}
-    options |= {f"{what}_{axis}": float(value) for what, values in (("scale", scales), ("offset", offsets)) for axis, value in zip("xyz", values, strict=True)}
+    extras = {
+        _pdal_name(one.name): "double" if one.is_scaled else one.dtype.name
+        for header in headers
+        for one in header.point_format.extra_dimensions
+        if one.num_elements == 1
+    }
+    extras |= {
+        name: "double"
+        for scan in survey.scans
+        if not scan.is_las
+        for name in scan.fields
+        if name.startswith("scalar") or name in ("label", "uid", "run")
+    }
+    options = {
+        "minor_version": 4,
+        "dataformat_id": 8 if "nir" in names else 7 if "red" in names else 6,
+        "a_srs": crs.to_wkt(),
+    }
+    options |= {
+        f"{what}_{axis}": float(value)
+        for what, values in (("scale", scales), ("offset", offsets))
+        for axis, value in zip("xyz", values, strict=True)
+    }
     kinds = {"float32": "float", "float64": "double"}
-    return options | ({"extra_dims": ",".join(f"{name}={kinds.get(kind, kind)}" for name, kind in extras.items())} if extras else {})
+    return options | (
+        {"extra_dims": ",".join(f"{name}={kinds.get(kind, kind)}" for name, kind in extras.items())}
+        if extras
+        else {}
+    )
 
 
 def _pipeline(survey: Survey, count: int) -> list[dict[str, Any]]:
@@ -69,11 +94,24 @@ def _pipeline(survey: Survey, count: int) -> list[dict[str, Any]]:
         {"type": "filters.merge"},
         {"type": "filters.ferry", "dimensions": f"=>{_MARK}"},
         {"type": "filters.assign", "value": f"{_MARK} = 0"},
-        {"type": "filters.overlay", "dimension": _MARK, "datasource": CUTTERS, "layer": "pieces", "column": "piece"},
+        {
+            "type": "filters.overlay",
+            "dimension": _MARK,
+            "datasource": CUTTERS,
+            "layer": "pieces",
+            "column": "piece",
+        },
     ]
     options = _writer_options(survey)
     writers = [
-        {"type": "writers.las", "filename": piece_file(n), "where": f"{_MARK} == {n}", "tag": f"piece{n}", **options} | ({"inputs": [f"piece{n - 1}"]} if n > 1 else {})
+        {
+            "type": "writers.las",
+            "filename": piece_file(n),
+            "where": f"{_MARK} == {n}",
+            "tag": f"piece{n}",
+            **options,
+        }
+        | ({"inputs": [f"piece{n - 1}"]} if n > 1 else {})
         for n in range(1, count + 1)
     ]
     return [*readers, *mark, *writers]
@@ -89,22 +127,55 @@ def partition(source: Source, out: Path, length: float = PIECE_LENGTH) -> list[P
     if not LENGTHS[0] <= length <= LENGTHS[1]:
         raise RailDetError(f"--length must be from {LENGTHS[0]:g} to {LENGTHS[1]:g} m.")
     if cut := next(out.glob("piece_*.laz"), None):
-        raise RailDetError(f"{cut} may have been labelled, and cutting again would overwrite it. Choose another --out.")
+        raise RailDetError(
+            f"{cut} may have been labelled, and cutting again would overwrite it. Choose another --out."
+        )
     inputs = Inputs.open(source)
     trips = [trip.by_odometer() for trip in inputs.trips] or _traced(inputs, out)
-    pieces = [piece for n, route in enumerate(distinct_routes(trips)[0]) for piece in abutting_pieces(route, n, length, source.half_width)]
+    pieces = [
+        piece
+        for n, route in enumerate(distinct_routes(trips)[0])
+        for piece in abutting_pieces(route, n, length, source.half_width)
+    ]
     if (extent := survey_extent(inputs.survey, 0)) is not None:
         pieces = [piece for piece in pieces if extent.intersects(piece.cutter)]
     if len(pieces) > MOST_PIECES:
-        raise RailDetError(f"{len(pieces):,} pieces are more than the limit of {MOST_PIECES} in one pipeline. Raise --length, or cut a --region at a time.")
+        raise RailDetError(
+            f"{len(pieces):,} pieces are more than the limit of {MOST_PIECES} in one pipeline. Raise --length, or cut a --region at a time."
+        )
 
     frame = inputs.survey.frame
-    table = [{"piece": n, "file": piece_file(n), "start": piece.start, "end": piece.end} for n, piece in enumerate(pieces, 1)]
+    table = [
+        {"piece": n, "file": piece_file(n), "start": piece.start, "end": piece.end}
+        for n, piece in enumerate(pieces, 1)
+    ]
     with replacing(out / CUTTERS) as draft:
-        write_layer(draft, "pieces", table, frame.shapes_to_scan(np.array([piece.cutter for piece in pieces])), "Polygon", frame.crs)
+        write_layer(
+            draft,
+            "pieces",
+            table,
+            frame.shapes_to_scan(np.array([piece.cutter for piece in pieces])),
+            "Polygon",
+            frame.crs,
+        )
         lines = frame.shapes_to_scan(np.array([shapely.LineString(trip.xy) for trip in trips]))
-        write_layer(draft, "trips", [{"trip": n, "length": trip.length} for n, trip in enumerate(trips, 1)], lines, "LineString", frame.crs)
-    rows = [row | {"map_from_aligned": piece.map_from_aligned.tolist(), "cutter": piece.cutter.wkt, "window": piece.window} for row, piece in zip(table, pieces, strict=True)]
+        write_layer(
+            draft,
+            "trips",
+            [{"trip": n, "length": trip.length} for n, trip in enumerate(trips, 1)],
+            lines,
+            "LineString",
+            frame.crs,
+        )
+    rows = [
+        row
+        | {
+            "map_from_aligned": piece.map_from_aligned.tolist(),
+            "cutter": piece.cutter.wkt,
+            "window": piece.window,
+        }
+        for row, piece in zip(table, pieces, strict=True)
+    ]
     write_json(out / INDEX, STAMP | {"frame": vars(frame), "pieces": rows})
     write_json(out / PIPELINE, {"pipeline": _pipeline(inputs.survey, len(pieces))})
     return pieces

@@ -28,23 +28,51 @@ def write_piece_pipelines(folder: Path, recipe: str = "paper") -> list[Path]:
     metres = [{"type": "filters.reprojection", "out_srs": frame["projection"]}] if frame["projection"] else []
     plan = 1.0 if metres else frame["plan_unit"]
     if (plan, frame["height_unit"]) != (1, 1):
-        metres.append({"type": "filters.transformation", "matrix": " ".join(map(str, np.diag([plan, plan, frame["height_unit"], 1]).ravel()))})
+        metres.append(
+            {
+                "type": "filters.transformation",
+                "matrix": " ".join(map(str, np.diag([plan, plan, frame["height_unit"], 1]).ravel())),
+            }
+        )
     # The results are in the piece's own frame, so they must not keep the map's CRS.
-    local = {"type": "writers.las", "minor_version": 4, "extra_dims": "all", "a_srs": SITE_GRID} | {f"scale_{axis}": 0.001 for axis in "xyz"}
+    local = {"type": "writers.las", "minor_version": 4, "extra_dims": "all", "a_srs": SITE_GRID} | {
+        f"scale_{axis}": 0.001 for axis in "xyz"
+    }
     for row in index["pieces"]:
         path = folder / row["file"]
         if not path.exists():
             raise RailDetError(f"{path} does not exist. Run `pdal pipeline {PIPELINE}` in {folder} first.")
-        piece = Piece(0, row["start"], row["end"], np.zeros((0, 2)), np.array(row["map_from_aligned"]), shapely.from_wkt(row["cutter"]), tuple(row["window"]))
+        piece = Piece(
+            0,
+            row["start"],
+            row["end"],
+            np.zeros((0, 2)),
+            np.array(row["map_from_aligned"]),
+            shapely.from_wkt(row["cutter"]),
+            tuple(row["window"]),
+        )
         # The cloth simulation refuses a return number that exceeds the number of returns.
-        stages = [*metres, {"type": "filters.assign", "value": ["ReturnNumber = 1", "NumberOfReturns = 1", "Classification = 1"]}, *ground_stages(piece, chosen)]
+        stages = [
+            *metres,
+            {
+                "type": "filters.assign",
+                "value": ["ReturnNumber = 1", "NumberOfReturns = 1", "Classification = 1"],
+            },
+            *ground_stages(piece, chosen),
+        ]
         pipeline = pdal.Pipeline(json.dumps([str(path), *stages]))
         points = pipeline.arrays[0] if pipeline.execute() else None
         if points is None or (points["Classification"] == GROUND).sum() < 3:
             continue
         matrix = level_plane(xyz_of(points[points["Classification"] == GROUND]))
         ground, level = f"{path.stem}.ground", f"{path.stem}.level"
-        for name, source, steps in ((ground, path.stem, stages), (level, ground, level_stages(matrix, chosen))):
-            write_json(folder / f"{name}.json", {"pipeline": [f"{source}.laz", *steps, local | {"filename": f"{name}.laz"}]})
+        for name, source, steps in (
+            (ground, path.stem, stages),
+            (level, ground, level_stages(matrix, chosen)),
+        ):
+            write_json(
+                folder / f"{name}.json",
+                {"pipeline": [f"{source}.laz", *steps, local | {"filename": f"{name}.laz"}]},
+            )
             written.append(folder / f"{name}.json")
     return written

@@ -30,7 +30,9 @@ class Ground:
         heights = np.full((column.max() + 1, row.max() + 1), np.inf)
         np.minimum.at(heights.ravel(), column * heights.shape[1] + row, np.ascontiguousarray(xyz[:, 2]))
         self.seen = np.isfinite(heights)
-        self.heights = heights[tuple(ndimage.distance_transform_edt(~self.seen, return_distances=False, return_indices=True))]
+        self.heights = heights[
+            tuple(ndimage.distance_transform_edt(~self.seen, return_distances=False, return_indices=True))
+        ]
 
     def at(self, xy: np.ndarray) -> np.ndarray:
         cells = [((xy[:, axis] - self.corner[axis]) / self.CELL).astype(int) for axis in (0, 1)]
@@ -90,7 +92,9 @@ def _add_track_bed(points: np.ndarray, piece: Piece) -> None:
     """Call the surface that the train ran on ground, where the cloth missed it: on a bridge or a high bank."""
     floor = np.flatnonzero(points["Classification"] != RAISED)
     x, y, z = xyz_of(points[floor]).T
-    track = transform(invert(piece.map_from_aligned), np.column_stack([piece.track, np.zeros(len(piece.track))]))
+    track = transform(
+        invert(piece.map_from_aligned), np.column_stack([piece.track, np.zeros(len(piece.track))])
+    )
     aside = np.abs(y - np.interp(x, track[:, 0], track[:, 1]))
     bed = np.flatnonzero(aside < 2)
     if len(bed) < 50:

@@ -20,7 +20,9 @@ def ground_density(tiles: Tiles) -> np.ndarray:
     """Rows of x, y, the number of ground points and the tile's first pass, for each 2 m cell with some."""
     counts = floor_counts(tiles).reshape(-1, 4, 4, 4, 4)
     # The median of a cell's sixteen parts, so that one wall or trunk does not count as a surface.
-    counts = np.median(counts.transpose(0, 1, 3, 2, 4).reshape(-1, 4, 4, 16), axis=3) + counts.clip(max=1).mean(axis=(2, 4))
+    counts = np.median(counts.transpose(0, 1, 3, 2, 4).reshape(-1, 4, 4, 16), axis=3) + counts.clip(
+        max=1
+    ).mean(axis=(2, 4))
     tile, column, row = np.nonzero(counts > 0.15)
     xy = tile_numbers(tiles.keys)[tile] * TILE + (np.column_stack([column, row]) + 0.5) * _CELL
     passes = np.minimum.reduceat(tiles.records & np.uint64(PASSES - 1), tiles.starts)
@@ -42,7 +44,10 @@ def _longest_path(xy: np.ndarray, share: np.ndarray) -> np.ndarray:
     """The way between the two cells of a connected set that are farthest apart, keeping to dense ground."""
     i, j = cKDTree(xy).query_pairs(_LINK, output_type="ndarray").T
     spans = np.hypot(*(xy[i] - xy[j]).T)
-    plain, dear = (coo_array((cost, (i, j)), (len(xy),) * 2).tocsr() for cost in (spans, spans**1.5 / (share[i] * share[j])))
+    plain, dear = (
+        coo_array((cost, (i, j)), (len(xy),) * 2).tocsr()
+        for cost in (spans, spans**1.5 / (share[i] * share[j]))
+    )
     start = int(csgraph.dijkstra(plain, directed=False, indices=0).argmax())
     path = [int(csgraph.dijkstra(plain, directed=False, indices=start).argmax())]
     before = csgraph.dijkstra(dear, directed=False, indices=start, return_predecessors=True)[1]
@@ -60,11 +65,16 @@ def _centred(path: np.ndarray, tree: cKDTree, weights: np.ndarray) -> Polyline:
         pairs = cKDTree(xy).sparse_distance_matrix(tree, 10, output_type="ndarray")
         i, j = pairs["i"], pairs["j"]
         aside = ((tree.data[j] - xy[i]) * left[i]).sum(axis=1)
-        shift = np.bincount(i, weights[j] * aside, len(xy)) / np.maximum(np.bincount(i, weights[j], len(xy)), 1e-9)
+        shift = np.bincount(i, weights[j] * aside, len(xy)) / np.maximum(
+            np.bincount(i, weights[j], len(xy)), 1e-9
+        )
         line = Polyline(smooth(xy + left * shift[:, None], 16))
     # The ends of a band of points are ragged, so the last metres go straight on from before them.
     trim = min(12.0, line.length / 4)
-    ends = [line.at(at) + way * (trim + 6) * line.direction(at - way * trim, trim) for at, way in ((trim, -1), (line.end - trim, 1))]
+    ends = [
+        line.at(at) + way * (trim + 6) * line.direction(at - way * trim, trim)
+        for at, way in ((trim, -1), (line.end - trim, 1))
+    ]
     return Polyline(np.vstack([ends[0], line.between(trim, line.end - trim), ends[1]]))
 
 
@@ -80,7 +90,9 @@ def trace_routes(cells: np.ndarray) -> list[Polyline]:
     left = left[one_per_cell(cells[left, :2], 2 * _CELL)]
     while len(left):
         pairs = cKDTree(cells[left, :2]).query_pairs(_LINK, output_type="ndarray")
-        groups = csgraph.connected_components(coo_array((np.ones(len(pairs)), pairs.T), (len(left),) * 2), directed=False)[1]
+        groups = csgraph.connected_components(
+            coo_array((np.ones(len(pairs)), pairs.T), (len(left),) * 2), directed=False
+        )[1]
         remaining = [left[:0]]
         for members in np.split(left[np.argsort(groups, kind="stable")], np.cumsum(np.bincount(groups))[:-1]):
             path = _longest_path(cells[members, :2], share[members]) if len(members) > 3 else np.zeros((1, 2))

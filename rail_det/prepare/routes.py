@@ -27,7 +27,9 @@ def _continuing(routes: list[Polyline], xy: np.ndarray) -> Polyline:
     """A new route whose stations go on from those of the nearest known one, in the same direction."""
     _, stations, _, distances = _nearest(routes, xy[[0, -1]])
     near = int(distances.argmin())
-    inward = _nearest(routes, xy[[min(_LAP, len(xy) - 1), max(-_LAP - 1, -len(xy))]])[1][near] - stations[near]
+    inward = (
+        _nearest(routes, xy[[min(_LAP, len(xy) - 1), max(-_LAP - 1, -len(xy))]])[1][near] - stations[near]
+    )
     line = Polyline(xy if near == 0 else xy[::-1])
     if inward >= 0:
         return Polyline(line.xy, stations[near] + line.stations)
@@ -46,7 +48,9 @@ class Plan:
         return np.min([trip.locate(xy)[2] for trip in self.trips], axis=0) <= self.half_width
 
     def area(self) -> shapely.Geometry:
-        return shapely.union_all([shapely.LineString(trip.xy).simplify(0.05).buffer(self.half_width) for trip in self.trips])
+        return shapely.union_all(
+            [shapely.LineString(trip.xy).simplify(0.05).buffer(self.half_width) for trip in self.trips]
+        )
 
 
 def chainage_on(lines: list[Polyline], xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -67,7 +71,9 @@ def distinct_routes(trips: list[Polyline]) -> tuple[list[Polyline], np.ndarray]:
     return routes, np.vstack(beside)
 
 
-def plan_pieces(trips: list[Polyline], half_width: float, recipe: Recipe, length: float = PIECE_LENGTH) -> Plan:
+def plan_pieces(
+    trips: list[Polyline], half_width: float, recipe: Recipe, length: float = PIECE_LENGTH
+) -> Plan:
     routes, beside = distinct_routes(trips)
     pieces = []
     for number, route in enumerate(routes):
@@ -81,5 +87,8 @@ def plan_pieces(trips: list[Polyline], half_width: float, recipe: Recipe, length
         np.maximum.at(extra, np.clip(np.searchsorted(edges, own[:, 1]) - 1, 0, len(extra) - 1), own[:, 2])
         # In whole metres, so that a second run on the same track changes nothing.
         widths = half_width + np.ceil(np.maximum(extra - 0.5, 0))
-        pieces += [overlapping_piece(route, number, *ends, width, recipe.overlap) for ends, width in zip(pairwise(edges), widths, strict=True)]
+        pieces += [
+            overlapping_piece(route, number, *ends, width, recipe.overlap)
+            for ends, width in zip(pairwise(edges), widths, strict=True)
+        ]
     return Plan(trips, routes, pieces, half_width)

@@ -62,20 +62,26 @@ def sift(tiles: Tiles) -> tuple[np.ndarray, np.ndarray]:
 
     heights = as_raster(lowest)
     on_roof = heights - ndimage.minimum_filter(heights, 3) > _ROOF
-    ceilings = by_tile(np.minimum(heights + np.where(on_roof, 0, _SKIN), _NO_HEIGHT)).astype(np.uint64) << Z_SHIFT
+    ceilings = (
+        by_tile(np.minimum(heights + np.where(on_roof, 0, _SKIN), _NO_HEIGHT)).astype(np.uint64) << Z_SHIFT
+    )
     raised = []
     for ceiling, start, count in zip(ceilings, tiles.starts, tiles.counts, strict=True):
         records = tiles.records[start : start + count]
         raised.append(np.unique(records[records >= ceiling.take(cells_of(records))] & _SNAP))
     filled = lowest != _EMPTY
     floor = unpack(lowest[filled], np.repeat(tiles.keys, filled.sum(axis=1)))
-    return floor, unpack(np.concatenate(raised) | _CENTRE, np.repeat(tiles.keys, [len(part) for part in raised]))
+    return floor, unpack(
+        np.concatenate(raised) | _CENTRE, np.repeat(tiles.keys, [len(part) for part in raised])
+    )
 
 
 def _lowest_credible(heights: np.ndarray) -> np.ndarray:
     """For each cell, the height under which a point is noise: a metre below any surface near it."""
     rows, columns = heights.shape
-    blocks = np.sort(heights.reshape(rows // 8, 8, columns // 8, 8).transpose(0, 2, 1, 3).reshape(rows // 8, -1, 64))
+    blocks = np.sort(
+        heights.reshape(rows // 8, 8, columns // 8, 8).transpose(0, 2, 1, 3).reshape(rows // 8, -1, 64)
+    )
 
     def surface(cells: int, within: int) -> np.ndarray:
         """The lowest height in each 4 m block that this many of its cells share."""
@@ -85,5 +91,9 @@ def _lowest_credible(heights: np.ndarray) -> np.ndarray:
     nearby = ndimage.minimum_filter(surface(4, 250), 3)
     own = surface(16, 300)
     # A block's own surface counts unless it is a roof or a deck, with other ground seen well below it.
-    level = np.where((own < _NO_HEIGHT) & (own - surface(3, 250) < 700), own, np.where(nearby < _NO_HEIGHT, nearby - 500, 0))
+    level = np.where(
+        (own < _NO_HEIGHT) & (own - surface(3, 250) < 700),
+        own,
+        np.where(nearby < _NO_HEIGHT, nearby - 500, 0),
+    )
     return np.maximum(level - 1000, 0).repeat(8, axis=0).repeat(8, axis=1)

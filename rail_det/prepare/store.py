@@ -30,7 +30,9 @@ def _pass_source(scan: Scan) -> tuple[str | None, Callable[[np.ndarray], np.ndar
     return scan.field("gps_time"), lambda values: values / _PASS_SECONDS
 
 
-def _decode(shard: Shard, number: int, frame: MetricFrame, labels: LabelFields | None, folder: Path) -> np.ndarray:
+def _decode(
+    shard: Shard, number: int, frame: MetricFrame, labels: LabelFields | None, folder: Path
+) -> np.ndarray:
     """Store one shard, and return a row of tile, shard, first record and count for each of its tiles."""
     records, index = folder / f"{number}.points", folder / f"{number}.npy"
     with suppress(OSError, ValueError, EOFError):
@@ -49,14 +51,30 @@ def _decode(shard: Shard, number: int, frame: MetricFrame, labels: LabelFields |
             if not all(-limit < values.min() and values.max() < limit for values, limit in limits):
                 real = np.logical_and.reduce([np.abs(values) < limit for values, limit in limits])
                 if real.sum() < np.isfinite(xyz[0]).sum() / 2:
-                    raise RailDetError(f"{shard.scan.path} has heights beyond the limit of ±{Z_LIMIT:.0f} m, or positions off the map. Check its CRS and units.")
-                xyz, attributes = [values[real] for values in xyz], {name: values[real] for name, values in attributes.items()}
+                    raise RailDetError(
+                        f"{shard.scan.path} has heights beyond the limit of ±{Z_LIMIT:.0f} m, or positions off the map. Check its CRS and units."
+                    )
+                xyz, attributes = (
+                    [values[real] for values in xyz],
+                    {name: values[real] for name, values in attributes.items()},
+                )
             with np.errstate(invalid="ignore"):
                 passes = to_passes(attributes[source]).astype(np.int64) if source else None
-            x, y, z = (np.rint(np.multiply(values, 1000 * scale, out=values), out=values).astype(np.int64) for values, scale in zip(xyz, scales, strict=True))
+            x, y, z = (
+                np.rint(np.multiply(values, 1000 * scale, out=values), out=values).astype(np.int64)
+                for values, scale in zip(xyz, scales, strict=True)
+            )
             tiles = Tiles.pack(x, y, z, passes, labels.tags(shard.scan, attributes) if labels else None)
-            file.write(tiles.records if tiles.tags is None else np.column_stack([tiles.records, tiles.tags.view(np.uint64)]))
-            parts.append(np.column_stack([tiles.keys, np.full(len(tiles.keys), number), done + tiles.starts, tiles.counts]))
+            file.write(
+                tiles.records
+                if tiles.tags is None
+                else np.column_stack([tiles.records, tiles.tags.view(np.uint64)])
+            )
+            parts.append(
+                np.column_stack(
+                    [tiles.keys, np.full(len(tiles.keys), number), done + tiles.starts, tiles.counts]
+                )
+            )
             done += len(tiles.records)
     rows = np.vstack(parts)
     with replacing(index) as draft:
@@ -73,9 +91,20 @@ class Store:
     @staticmethod
     def fill(survey: Survey, work: Work, workers: Workers, labels: LabelFields | None = None) -> "Store":
         folder = work.folder("points", [identity(scan.path) for scan in survey.scans], survey.frame, labels)
-        shards = [(replace(shard, scan=replace(shard.scan, path=shard.scan.path.resolve())), n, survey.frame, labels, folder) for n, shard in enumerate(survey.shards())]
+        shards = [
+            (
+                replace(shard, scan=replace(shard.scan, path=shard.scan.path.resolve())),
+                n,
+                survey.frame,
+                labels,
+                folder,
+            )
+            for n, shard in enumerate(survey.shards())
+        ]
         rows = np.vstack(workers.run("Reading", _decode, shards))
-        return Store(folder, np.asfortranarray(rows[np.argsort(rows[:, 0], kind="stable")]), labels is not None)
+        return Store(
+            folder, np.asfortranarray(rows[np.argsort(rows[:, 0], kind="stable")]), labels is not None
+        )
 
     @property
     def keys(self) -> np.ndarray:
@@ -90,6 +119,12 @@ class Store:
         first, last = (np.searchsorted(self.rows[:, 0], keys, side) for side in ("left", "right"))
         return Store(self.folder, self.rows[ranges(first, last - first)], self.tagged)
 
+    def batches(self) -> list["Store"]:
+        """The whole store, in parts of a few million points."""
+        keys, first = np.unique(self.rows[:, 0], return_index=True)
+        batch = np.concatenate([[0], np.cumsum(self.rows[:, 3])])[first] // 4_000_000
+        return [self.part(own) for own in np.split(keys, np.flatnonzero(np.diff(batch)) + 1) if len(own)]
+
     def load(self) -> Tiles:
         data = np.empty((self.count, 2 if self.tagged else 1), np.uint64)
         places = np.cumsum(self.rows[:, 3]) - self.rows[:, 3]
@@ -99,7 +134,14 @@ class Store:
                 for _, first, count, place in own:
                     file.seek(first * data.strides[0])
                     if file.readinto(data[place : place + count].data) != count * data.strides[0]:
-                        raise RailDetError(f"{file.name} was cut short while in use. Run the same command again.")
+                        raise RailDetError(
+                            f"{file.name} was cut short while in use. Run the same command again."
+                        )
         keys, first = np.unique(self.rows[:, 0], return_index=True)
         counts = np.diff(places[first], append=len(data))
-        return Tiles(keys, counts, np.ascontiguousarray(data[:, 0]), data[:, 1].astype(np.int64) if self.tagged else None)
+        return Tiles(
+            keys,
+            counts,
+            np.ascontiguousarray(data[:, 0]),
+            data[:, 1].astype(np.int64) if self.tagged else None,
+        )

@@ -39,7 +39,9 @@ def tiles_touching(area: shapely.Geometry) -> np.ndarray:
     left, bottom, right, top = np.floor(np.array(area.bounds) / TILE).astype(np.int64)
     column, row = np.mgrid[left : right + 1, bottom : top + 1].reshape(2, -1)
     shapely.prepare(area)
-    touched = shapely.intersects(area, shapely.box(column * TILE, row * TILE, (column + 1) * TILE, (row + 1) * TILE))
+    touched = shapely.intersects(
+        area, shapely.box(column * TILE, row * TILE, (column + 1) * TILE, (row + 1) * TILE)
+    )
     return tile_key(column[touched], row[touched])
 
 
@@ -60,7 +62,13 @@ class Tiles:
     tags: np.ndarray | None = None  # one integer per record, for labels
 
     @staticmethod
-    def pack(x: np.ndarray, y: np.ndarray, z: np.ndarray, passes: np.ndarray | None = None, tags: np.ndarray | None = None) -> "Tiles":
+    def pack(
+        x: np.ndarray,
+        y: np.ndarray,
+        z: np.ndarray,
+        passes: np.ndarray | None = None,
+        tags: np.ndarray | None = None,
+    ) -> "Tiles":
         """Group points, given in whole millimetres, in time linear in their number."""
         records = z + _Z_ZERO
         records <<= 40
@@ -81,7 +89,9 @@ class Tiles:
         starts = np.concatenate([[0], np.flatnonzero(keys[1:] != keys[:-1]) + 1])
         keys = keys[starts] + (_MIDDLE << 32) + _MIDDLE
         counts = np.diff(starts, append=len(order))
-        return Tiles(keys, counts, records.take(order).view(np.uint64), None if tags is None else tags.take(order))
+        return Tiles(
+            keys, counts, records.take(order).view(np.uint64), None if tags is None else tags.take(order)
+        )
 
     @staticmethod
     def of(xyz: np.ndarray, tags: np.ndarray | None = None) -> "Tiles":
@@ -97,7 +107,12 @@ class Tiles:
         chosen = np.flatnonzero(np.isin(self.keys, keys))
         chosen = chosen[np.argsort(self.keys[chosen])]
         index = ranges(self.starts[chosen], self.counts[chosen])
-        return Tiles(self.keys[chosen], self.counts[chosen], self.records[index], None if self.tags is None else self.tags[index])
+        return Tiles(
+            self.keys[chosen],
+            self.counts[chosen],
+            self.records[index],
+            None if self.tags is None else self.tags[index],
+        )
 
     def where(self, keep: np.ndarray) -> "Tiles":
         index = np.flatnonzero(keep)

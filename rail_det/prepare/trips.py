@@ -22,6 +22,14 @@ class Trip:
     line: Polyline
     odometer: np.ndarray | None = None  # at the line's vertices
     guessed: tuple[np.ndarray, ...] = ()  # long stretches that were bridged across a gap in the log
+    time: np.ndarray | None = None  # at the line's vertices
+
+    def figures(self) -> dict[str, float | None]:
+        seconds = np.nan if self.time is None else abs(self.time[-1] - self.time[0])
+        return {
+            "metres": round(self.by_odometer().length, 1),
+            "seconds": round(seconds, 1) if np.isfinite(seconds) else None,
+        }
 
     def by_odometer(self) -> Polyline:
         """The line with the odometer's distances, if it has one that counts metres."""
@@ -39,14 +47,20 @@ def _ticks(time: np.ndarray | None, count: int) -> tuple[np.ndarray, np.ndarray]
         return rows, rows.astype(float)
     time = np.interp(rows, rows[np.isfinite(time)], time[np.isfinite(time)])
     backwards = (np.diff(time) < 0).sum() > (np.diff(time) > 0).sum()
-    order = rows[::-1][np.argsort(time[::-1], kind="stable")] if backwards else np.argsort(time, kind="stable")
+    order = (
+        rows[::-1][np.argsort(time[::-1], kind="stable")] if backwards else np.argsort(time, kind="stable")
+    )
     stamps, first = np.unique(time[order], return_index=True)
     # A clock that starts again, as in logs joined end to end, cannot order the rows.
     restarts = not backwards and 0 < (np.diff(time) < 0).sum() < 0.05 * count and _mean_run(order) < 3
     if len(stamps) < 3 or restarts:
         return rows, rows.astype(float)
     interval = np.median(np.diff(stamps) / np.diff(first))
-    return order, np.interp(rows, [*first, count], [*(stamps - stamps[0]) / interval, (stamps[-1] - stamps[0]) / interval + count - first[-1]])
+    return order, np.interp(
+        rows,
+        [*first, count],
+        [*(stamps - stamps[0]) / interval, (stamps[-1] - stamps[0]) / interval + count - first[-1]],
+    )
 
 
 def _mean_run(order: np.ndarray) -> float:
@@ -74,9 +88,13 @@ def _sound_stretches(xy: np.ndarray, ticks: np.ndarray, timed: bool) -> list[lis
     along = lengths_along(xy)
 
     def heading(row: np.ndarray, reach: float, limit: np.ndarray) -> np.ndarray:
-        other = np.clip(np.searchsorted(along, along[row] + reach), np.minimum(row, limit), np.maximum(row, limit))
+        other = np.clip(
+            np.searchsorted(along, along[row] + reach), np.minimum(row, limit), np.maximum(row, limit)
+        )
         chord = xy[other] - xy[row]
-        return _unit(np.where(np.hypot(*chord.T)[:, None] > 10, chord, usual[np.minimum(row, len(usual) - 1)]))
+        return _unit(
+            np.where(np.hypot(*chord.T)[:, None] > 10, chord, usual[np.minimum(row, len(usual) - 1)])
+        )
 
     entering, leaving = heading(first, 30, last), heading(last, -30, first)
     fastest = np.maximum(ndimage.maximum_filter1d(speed, 25), 0.3 * np.percentile(speed, 95))
@@ -89,14 +107,20 @@ def _sound_stretches(xy: np.ndarray, ticks: np.ndarray, timed: bool) -> list[lis
         # On an arc, the chord runs midway between the directions at its ends.
         axis = _unit(leaving[i] + entering[j] * np.where(leaving[i] @ entering[j] < 0, -1, 1)[:, None])
         aside = np.abs(chord[:, 0] * axis[:, 1] - chord[:, 1] * axis[:, 0])
-        in_reach = span < 15 + 2 * wait * np.maximum(fastest[last[i]], fastest[first[j] - 1]) if timed else True
+        in_reach = (
+            span < 15 + 2 * wait * np.maximum(fastest[last[i]], fastest[first[j] - 1]) if timed else True
+        )
         drivable = (aside < 5 + 0.07 * span) & in_reach
         pause = ticks[first[j]] - ticks[first[j] - 1] > 25
         fresh_start = np.where((pause & (i == j - 1)) | (span > 1000), 8, 300)
         gains = best[i] - np.where(drivable, 2 + aside / 2 * (span < 100), fresh_start)
         k = gains.argmax()
         if gains[k] > 0:
-            best[j], before[j], joined[j] = rows[j] + gains[k], i[k], drivable[k] and span[k] < _LONGEST_BRIDGE
+            best[j], before[j], joined[j] = (
+                rows[j] + gains[k],
+                i[k],
+                drivable[k] and span[k] < _LONGEST_BRIDGE,
+            )
     trips: list[list[slice]] = [[]]
     j = int(best.argmax())
     while j >= 0:
@@ -128,7 +152,10 @@ def _one_way(rows: np.ndarray) -> list[np.ndarray]:
     for part in long or parts[:1]:
         if trips:
             end, ahead = trips[-1][-1, :2], _unit(trips[-1][-1, :2] - trips[-1][-min(6, len(trips[-1])), :2])
-            if ahead @ _unit(part[min(5, len(part) - 1), :2] - part[0, :2]) > 0.5 and np.hypot(*(part[0, :2] - end)) < 60:
+            if (
+                ahead @ _unit(part[min(5, len(part) - 1), :2] - part[0, :2]) > 0.5
+                and np.hypot(*(part[0, :2] - end)) < 60
+            ):
                 beyond = np.maximum.accumulate((part[:, :2] - end) @ ahead > 2)
                 trips[-1] = np.vstack([trips[-1], part[beyond]])
                 continue
@@ -161,13 +188,17 @@ def _bridged(rows: np.ndarray) -> Trip:
         done = gap + 1
         guessed += [curve[:, :2]] * bool(spans[gap] > 150)
     rows = smooth(np.vstack([*parts, rows[done:]]), 8)
-    return Trip(Polyline(rows[:, :2]), rows[:, 2], tuple(guessed))
+    return Trip(Polyline(rows[:, :2]), rows[:, 2], tuple(guessed), rows[:, 3])
 
 
-def split_trips(xy: np.ndarray, time: np.ndarray | None = None, odometer: np.ndarray | None = None) -> list[Trip]:
+def split_trips(
+    xy: np.ndarray, time: np.ndarray | None = None, odometer: np.ndarray | None = None
+) -> list[Trip]:
     """The trips in a log, in the order that they were driven."""
     order, ticks = _ticks(time, len(xy))
-    rows = np.column_stack([xy, np.full(len(xy), np.nan) if odometer is None else odometer])[order]
+    rows = np.column_stack(
+        [xy, *(np.full(len(xy), np.nan) if column is None else column for column in (odometer, time))]
+    )[order]
     trips = []
     for stretches in _sound_stretches(rows[:, :2], ticks, timed=time is not None):
         driven = _strides(np.vstack([rows[stretch] for stretch in stretches]))

@@ -31,13 +31,18 @@ def bounds_around(xy: np.ndarray, crs: CRS | None) -> Callable[[CRS], Bounds | N
         if crs is None or is_local(crs) or not len(xy):
             return None
         there, margin = roughly(crs, other, xy), _AROUND if other.is_geographic else _AROUND * 1e5
-        (left, bottom), (right, top) = (there.min(axis=0) - margin).tolist(), (there.max(axis=0) + margin).tolist()
+        (left, bottom), (right, top) = (
+            (there.min(axis=0) - margin).tolist(),
+            (there.max(axis=0) + margin).tolist(),
+        )
         return (left, bottom, right, top) if np.isfinite(there).all() else None
 
     return bounds_in
 
 
-def bring(reference: Reference, to: CRS, near: np.ndarray, accuracy: float) -> tuple[np.ndarray, Reprojection]:
+def bring(
+    reference: Reference, to: CRS, near: np.ndarray, accuracy: float
+) -> tuple[np.ndarray, Reprojection]:
     """A reference's places in another CRS, by the best route around ``near``, which is in that CRS."""
     xy = reference.table[["x", "y"]].to_numpy(float)
     if reference.crs is None and len(xy) and not is_local(to):
@@ -67,24 +72,40 @@ def compare(
     use_grids(grids)
     frame = register.frame
     own, course = stated_crs(CRS(frame.crs), source_crs), frame.to_scan(np.vstack(register.routes)[:, :2])
-    other = read_reference(reference, fields, None if crs is None else parse_crs(crs), bounds_around(course, own))
+    other = read_reference(
+        reference, fields, None if crs is None else parse_crs(crs), bounds_around(course, own)
+    )
     if other.register is not None and other.crs == CRS(frame.crs):
         own = CRS(frame.crs)  # two surveys with one tag share whatever frame that stands for
     accuracy = REFERENCE_ACCURACY if reference_accuracy is None else reference_accuracy
     places, way = bring(other, own, course, accuracy)
     xy = frame.to_metres(places)
     if len(xy) and np.abs(register.chainage(xy)[1]).min() > _FARTHEST:
-        raise RailDetError(f"Nothing in {other.name} is within {_FARTHEST / 1000:g} km of the survey. Check its CRS, and whether x and y are swapped.")
-    radius = other.table["radius_95"] if other.register is not None and reference_accuracy is None else accuracy
+        raise RailDetError(
+            f"Nothing in {other.name} is within {_FARTHEST / 1000:g} km of the survey. Check its CRS, and whether x and y are swapped."
+        )
+    radius = (
+        other.table["radius_95"] if other.register is not None and reference_accuracy is None else accuracy
+    )
     theirs = other.table.assign(x=xy[:, 0], y=xy[:, 1], radius_95=radius + way.accuracy)
     table = changes(register, register.assets[register.assets["class"].isin(fields.covered())], theirs)
     if other.register is not None:
         new = table["status"] == "new"
-        there = other.register.frame.to_metres(roughly(own, other.crs or own, frame.to_scan(table.loc[new, ["x", "y"]].to_numpy(float))))
-        table.loc[new, "note"] = np.where(unseen(other.register, there) == "", "", "the earlier survey could not see this place")
+        there = other.register.frame.to_metres(
+            roughly(own, other.crs or own, frame.to_scan(table.loc[new, ["x", "y"]].to_numpy(float)))
+        )
+        table.loc[new, "note"] = np.where(
+            unseen(other.register, there) == "", "", "the earlier survey could not see this place"
+        )
 
     name = other.name if is_url(reference) else Path(reference).resolve().name
-    record = {"reference": name, "features": len(theirs), "other_classes": other.other_classes, "crs": own.name, "stated_source_crs": source_crs}
+    record = {
+        "reference": name,
+        "features": len(theirs),
+        "other_classes": other.other_classes,
+        "crs": own.name,
+        "stated_source_crs": source_crs,
+    }
     record |= {"operation": way.operation, "operation_accuracy_m": way.accuracy}
     x, y = frame.to_scan(table[["x", "y"]].to_numpy(float)).round(9 if horizontal(own).is_geographic else 4).T
     with replacing(out / "changes.html") as draft:

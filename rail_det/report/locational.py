@@ -36,7 +36,9 @@ def locational_error(
         raise RailDetError(f"{detections[0]} holds no detections.")
     near = first.table[["x", "y"]].to_numpy(float)
     true = read_reference(reference, fields, given, bounds_around(near, first.crs))
-    if first.crs is None and (true.crs is not None or ((np.abs(near) <= 180).all() and 0 < np.ptp(near, axis=0).max() < 0.1)):
+    if first.crs is None and (
+        true.crs is not None or ((np.abs(near) <= 180).all() and 0 < np.ptp(near, axis=0).max() < 0.1)
+    ):
         raise RailDetError(f"{first.name} has no CRS. Name it with --crs.")
     tagged = first.crs or CRS(SITE_GRID)
     with about(first.name):
@@ -46,22 +48,40 @@ def locational_error(
         x, y = frame.to_metres(bring(one, to, near, 0)[0]).T
         return one.table.assign(x=x, y=y)
 
-    errors = locational.errors([in_metres(repeat, tagged) for repeat in repeats], in_metres(true, stated_crs(tagged, source_crs)))
+    errors = locational.errors(
+        [in_metres(repeat, tagged) for repeat in repeats], in_metres(true, stated_crs(tagged, source_crs))
+    )
     if errors.empty:
-        raise RailDetError(f"No detection is within 3 m of an asset of its class in {true.name}. Check the CRSs.")
+        raise RailDetError(
+            f"No detection is within 3 m of an asset of its class in {true.name}. Check the CRSs."
+        )
     figures = locational.summaries(errors)
     if json is not None:
         write_json(Path(json), figures)
     if plot is not None:
         from rail_det.report.plots import draw_errors
 
-        draw_errors(Path(plot), {name: rows[["dx", "dy"]].to_numpy() for name, rows in errors.groupby("class") if name in locational.OVERALL})
+        draw_errors(
+            Path(plot),
+            {
+                name: rows[["dx", "dy"]].to_numpy()
+                for name, rows in errors.groupby("class")
+                if name in locational.OVERALL
+            },
+        )
     return figures
 
 
 def locational_table(figures: dict[str, dict[str, Any]]) -> pd.DataFrame:
-    titles = {"trueness": "trueness cm", "precision": "precision cm", "rmse": "RMSE cm", "rmse_of_means": "RMSE of means cm", "within_5cm": "within 5 cm %"}
+    titles = {
+        "trueness": "trueness cm",
+        "precision": "precision cm",
+        "rmse": "RMSE cm",
+        "rmse_of_means": "RMSE of means cm",
+        "within_5cm": "within 5 cm %",
+    }
     return pd.DataFrame(
-        {"class": name, "objects": row["objects"], "detections": row["detections"]} | {title: None if row[key] is None else 100 * row[key] for key, title in titles.items()}
+        {"class": name, "objects": row["objects"], "detections": row["detections"]}
+        | {title: None if row[key] is None else 100 * row[key] for key, title in titles.items()}
         for name, row in figures.items()
     )

@@ -5,7 +5,17 @@ from pathlib import Path
 
 from rail_det.errors import RailDetError
 from rail_det.formats.files import read_json, write_json
-from rail_det.formats.register import COLUMNS, CSV, GEOPACKAGE, RECORD, REPORT, STAMP, Register, in_scan_crs, write_geopackage
+from rail_det.formats.register import (
+    COLUMNS,
+    CSV,
+    GEOPACKAGE,
+    RECORD,
+    REPORT,
+    STAMP,
+    Register,
+    in_scan_crs,
+    write_geopackage,
+)
 from rail_det.formats.tables import write_csv
 from rail_det.report.pages import register_page
 
@@ -19,7 +29,9 @@ def check_destination(out: Path, reviewed: bool) -> None:
         return
     earlier = read_json(out / RECORD) if (out / RECORD).exists() else {}
     if not isinstance(earlier, dict) or earlier.get("format") != STAMP["format"]:
-        raise RailDetError(f"{present[0]} was not written by rail-det and would be overwritten. Choose another --out.")
+        raise RailDetError(
+            f"{present[0]} was not written by rail-det and would be overwritten. Choose another --out."
+        )
     if ("review" in earlier) != reviewed:
         kind = "an original" if reviewed else "a reviewed"
         raise RailDetError(f"{out} holds {kind} register, which would be overwritten. Choose another --out.")
@@ -29,7 +41,9 @@ def publish(register: Register, out: Path, scans: list[Path]) -> None:
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".rail-det-", dir=out) as name:
         draft = Path(name)
-        write_json(draft / RECORD, STAMP | register.record | {"scan_paths": [str(path.resolve()) for path in scans]})
+        write_json(
+            draft / RECORD, STAMP | register.record | {"scan_paths": [str(path.resolve()) for path in scans]}
+        )
         write_geopackage(register, draft / GEOPACKAGE)
         write_csv(draft / CSV, in_scan_crs(register.assets, register.frame)[list(COLUMNS)])
         (draft / REPORT).write_text(register_page(register), encoding="utf-8")

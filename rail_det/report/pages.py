@@ -34,10 +34,15 @@ def _picture(piece: dict[str, Any], origin: np.ndarray) -> dict[str, Any]:
     """A piece's plan, with the canvas matrix from its pixels to the page's metres."""
     matrix = np.array(piece["map_from_piece"])
     corner = matrix[:2, :2] @ piece["window"][:2] + matrix[:2, 3] - origin
-    return {"plan": piece["plan"], "matrix": [*(matrix[:2, :2].T.ravel() * previews.PIXEL).round(6), *corner.round(2)]}
+    return {
+        "plan": piece["plan"],
+        "matrix": [*(matrix[:2, :2].T.ravel() * previews.PIXEL).round(6), *corner.round(2)],
+    }
 
 
-def _render(template: str, register: Register, origin: np.ndarray, data: dict[str, Any], **values: Any) -> str:
+def _render(
+    template: str, register: Register, origin: np.ndarray, data: dict[str, Any], **values: Any
+) -> str:
     def lines(shapes: Any) -> list:
         return [(shapely.get_coordinates(shape) - origin).round(1).tolist() for shape in shapes]
 
@@ -58,7 +63,9 @@ def _render(template: str, register: Register, origin: np.ndarray, data: dict[st
     pages = jinja2.Environment(loader=jinja2.PackageLoader("rail_det.report", "page"), autoescape=True)
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     gaps = register.gaps[["start", "end"]].to_numpy().tolist()
-    return pages.get_template(template).render(data=data, record=register.record, survey=survey, gaps=gaps, **values)
+    return pages.get_template(template).render(
+        data=data, record=register.record, survey=survey, gaps=gaps, **values
+    )
 
 
 def _origin(register: Register) -> np.ndarray:
@@ -69,13 +76,20 @@ def _origin(register: Register) -> np.ndarray:
 def register_page(register: Register) -> str:
     origin = _origin(register)
     rows = pd.concat([register.assets.assign(doubt=""), register.doubtful], ignore_index=True)
-    letters = 8 * max(_FEWEST_POINTS, _POINTS_IN_A_PAGE // max(1, len(rows)))  # of base64, for six bytes a point
+    letters = 8 * max(
+        _FEWEST_POINTS, _POINTS_IN_A_PAGE // max(1, len(rows))
+    )  # of base64, for six bytes a point
     shown = in_scan_crs(rows, register.frame).drop(columns=["width", "heading", "box_dx", "box_dy", "box_dz"])
     shown["preview"] = [register.previews.get(name, "")[:letters] for name in rows["id"]]
-    shown["reach"] = [previews.middle_along(text) if name == "tension_rod" else 0 for name, text in zip(rows["class"], shown["preview"], strict=True)]
+    shown["reach"] = [
+        previews.middle_along(text) if name == "tension_rod" else 0
+        for name, text in zip(rows["class"], shown["preview"], strict=True)
+    ]
     data = {
         "assets": _table(shown, rows[["x", "y"]].to_numpy(), origin),
-        "key": hashlib.sha256(rows[["id", "class", "review"]].to_csv().encode() + origin.tobytes()).hexdigest()[:16],
+        "key": hashlib.sha256(
+            rows[["id", "class", "review"]].to_csv().encode() + origin.tobytes()
+        ).hexdigest()[:16],
         "digits": 8 if horizontal(CRS(register.frame.crs)).is_geographic else 3,
         "addedRadius": ADDED_RADIUS,
     }
@@ -89,4 +103,13 @@ def changes_page(register: Register, changes: pd.DataFrame, about: dict[str, Any
     data = {"changes": _table(changes, changes[["x", "y"]].to_numpy(float), origin)}
     totals = {status: int((changes["status"] == status).sum()) for status in STATUS_COLOURS}
     names = {status: _spoken(status) for status in STATUS_COLOURS}
-    return _render("changes.html", register, origin, data, totals=totals, names=names, colours=STATUS_COLOURS, about=about)
+    return _render(
+        "changes.html",
+        register,
+        origin,
+        data,
+        totals=totals,
+        names=names,
+        colours=STATUS_COLOURS,
+        about=about,
+    )

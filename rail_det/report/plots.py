@@ -20,7 +20,9 @@ def _save(figure: Figure, path: Path) -> None:
         figure.savefig(draft, dpi=110)
 
 
-def draw_piece(path: Path, points: np.ndarray, truth: Objects, labels: np.ndarray, scores: np.ndarray, boxes: np.ndarray) -> None:
+def draw_piece(
+    path: Path, points: np.ndarray, truth: Objects, labels: np.ndarray, scores: np.ndarray, boxes: np.ndarray
+) -> None:
     """A piece from above and from the side: labels are filled, predictions outlined."""
     figure = Figure(figsize=(13, 8.5), layout="constrained")
     plan, side = figure.subplots(2, 1, sharex=True, height_ratios=[2, 1])
@@ -38,7 +40,9 @@ def draw_piece(path: Path, points: np.ndarray, truth: Objects, labels: np.ndarra
     for box, score in zip(boxes, scores, strict=True):
         plan.annotate(f"{score:.2f}", box[:2], xytext=(7, 7), textcoords="offset points", fontsize=8)
     handles = [Line2D([], [], color=colour, label=name) for name, colour in COLOURS.items()]
-    figure.legend(handles=handles, loc="outside upper center", ncols=4, title="filled: labels; outlined: predictions")
+    figure.legend(
+        handles=handles, loc="outside upper center", ncols=4, title="filled: labels; outlined: predictions"
+    )
     _save(figure, path)
 
 
@@ -47,10 +51,23 @@ def draw_errors(path: Path, errors: dict[str, np.ndarray]) -> None:
     figure = Figure(figsize=(6.5, 6.5), layout="constrained")
     axes = figure.subplots()
     for name, vectors in errors.items():
-        axes.scatter(*(100 * vectors.T), s=14, alpha=0.65, linewidths=0, color=COLOURS[name], label=f"{name} ({len(vectors)})")
+        axes.scatter(
+            *(100 * vectors.T),
+            s=14,
+            alpha=0.65,
+            linewidths=0,
+            color=COLOURS[name],
+            label=f"{name} ({len(vectors)})",
+        )
     axes.add_patch(Circle((0, 0), 5, fill=False, linestyle="--", label="±5 cm"))
     reach = max([7, *(110 * np.abs(vectors).max(initial=0) for vectors in errors.values())])
-    axes.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal", xlabel="error in x (cm)", ylabel="error in y (cm)")
+    axes.set(
+        xlim=(-reach, reach),
+        ylim=(-reach, reach),
+        aspect="equal",
+        xlabel="error in x (cm)",
+        ylabel="error in y (cm)",
+    )
     axes.set_title("Detection minus reference")
     axes.grid(alpha=0.3)
     axes.legend()

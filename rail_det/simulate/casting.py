@@ -30,7 +30,9 @@ class Cloud:
 
     @staticmethod
     def join(clouds: list["Cloud"]) -> "Cloud":
-        return Cloud(*(np.concatenate([getattr(cloud, field.name) for cloud in clouds]) for field in fields(Cloud)))
+        return Cloud(
+            *(np.concatenate([getattr(cloud, field.name) for cloud in clouds]) for field in fields(Cloud))
+        )
 
     @staticmethod
     def of_clutter(xyz: np.ndarray) -> "Cloud":
@@ -51,7 +53,9 @@ class Run:
         forward = (s + LEAD) / self.speed
         return forward if self.number % 2 else self.duration - forward
 
-    def sweep(self, head: Head, start: float, end: float) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    def sweep(
+        self, head: Head, start: float, end: float
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """Yield the origins, directions and ``s`` of the rays that one head fires along a stretch."""
         step, count = self.speed / head.turns_per_second, len(head.rays)
         turns = np.arange(np.ceil(start / step), np.ceil(end / step)) * step
@@ -63,7 +67,9 @@ class Run:
             train = Rotation.from_euler("z", self.line.heading_at(s)[:, None]).as_matrix()
             directions = head.rays @ (train @ head.mount @ spin).transpose(0, 2, 1)
             aside = self.rng.uniform(-1, 1, len(s)) * self.scanner.roam
-            origins = self.line.point(s, aside, self.scanner.height)[:, None] + lag[:, None] * train[:, None, :, 0]
+            origins = (
+                self.line.point(s, aside, self.scanner.height)[:, None] + lag[:, None] * train[:, None, :, 0]
+            )
             yield origins.reshape(-1, 3), directions.reshape(-1, 3), (s[:, None] + lag).ravel()
 
 
@@ -76,16 +82,27 @@ def scan(scene: Scene, runs: list[Run]) -> Iterator[Cloud]:
         centre = line.point((start + end) / 2, 0, 0)
         parts = scene.parts(start - reach - 60, end + reach + 60)
         meshes = [line.surface(start - reach, end + reach), *(part.triangles() for part in parts)]
-        owners = np.repeat([0, *(part.uid for part in parts)], [len(mesh) for mesh in meshes]).astype(np.int32)
+        owners = np.repeat([0, *(part.uid for part in parts)], [len(mesh) for mesh in meshes]).astype(
+            np.int32
+        )
         world = EmbreeScene()
         TriangleMesh(world, (np.concatenate(meshes) - centre).astype(np.float32))
         for run in runs:
             for head in run.scanner.heads:
                 for origins, directions, s in run.sweep(head, start, end):
-                    hits = world.run((origins - centre).astype(np.float32), directions.astype(np.float32), output=1)
+                    hits = world.run(
+                        (origins - centre).astype(np.float32), directions.astype(np.float32), output=1
+                    )
                     hit = np.flatnonzero((hits["primID"] >= 0) & (hits["tfar"] < run.scanner.max_range))
-                    ranges = hits["tfar"][hit] + run.scanner.noise * run.rng.standard_normal(len(hit), np.float32)
+                    ranges = hits["tfar"][hit] + run.scanner.noise * run.rng.standard_normal(
+                        len(hit), np.float32
+                    )
                     s = s[hit]
                     xyz = origins.take(hit, 0) + directions.take(hit, 0) * ranges[:, None]
                     xyz += run.drift.take((s - line.s[0]).astype(int), 0)
-                    yield Cloud(xyz, owners[hits["primID"][hit]], run.seconds_at(s), np.full(len(hit), run.number, np.uint8))
+                    yield Cloud(
+                        xyz,
+                        owners[hits["primID"][hit]],
+                        run.seconds_at(s),
+                        np.full(len(hit), run.number, np.uint8),
+                    )

@@ -23,7 +23,9 @@ _DOWN = (0, 0, -0.6)
 
 
 def _pole(rng: Rng, width: float, height: float) -> Mesh:
-    shaft = box((width, width, height + 0.6), _DOWN, 10 if rng.random() < 0.85 else 4, min(1, rng.uniform(0.4, 1.3)))
+    shaft = box(
+        (width, width, height + 0.6), _DOWN, 10 if rng.random() < 0.85 else 4, min(1, rng.uniform(0.4, 1.3))
+    )
     return join([shaft, *([box((width + 0.3, width + 0.3, 0.8), _DOWN)] if rng.random() < 0.25 else [])])
 
 
@@ -34,8 +36,19 @@ def lamp_post(rng: Rng) -> Mesh:
         width = rng.uniform(0.15, 0.35)
         return join([*parts, blob((width, width, rng.uniform(0.07, 0.25)), (0, 0, height + 0.1))])
     reach, rise = rng.uniform(0.2, 0.6 + 0.18 * height), rng.uniform(0, 0.6) * (rng.random() < 0.6)
-    lantern = box((rng.uniform(0.2, 0.4), rng.uniform(0.4, 0.9), rng.uniform(0.08, 0.22)), (0, reach, height + rise - 0.1))
-    arm = join([path([(0, 0, height), (0, reach * 0.4, height + rise * 0.8), (0, reach, height + rise)], rng.uniform(0.05, 0.09)), lantern])
+    lantern = box(
+        (rng.uniform(0.2, 0.4), rng.uniform(0.4, 0.9), rng.uniform(0.08, 0.22)),
+        (0, reach, height + rise - 0.1),
+    )
+    arm = join(
+        [
+            path(
+                [(0, 0, height), (0, reach * 0.4, height + rise * 0.8), (0, reach, height + rise)],
+                rng.uniform(0.05, 0.09),
+            ),
+            lantern,
+        ]
+    )
     parts += [arm, *([moved(arm, yaw=np.pi)] if rng.random() < 0.25 else [])]
     if rng.random() < 0.2:
         parts.append(box((0.03, 0.6, rng.uniform(0.4, 0.9)), (0.1, 0, rng.uniform(2, 2.8))))
@@ -61,7 +74,10 @@ def utility_pole(rng: Rng) -> Mesh:
     if rng.random() < 0.3:
         parts.append(bars((rng.uniform(2, 6), 0, -0.3), (0, 0, height - 1), 0.03))
     if rng.random() < 0.3:
-        parts += [bars((0, 0, height - 2.5), (0, -2, height - 1.8), 0.06), box((0.3, 0.7, 0.15), (0, -2.2, height - 1.9))]
+        parts += [
+            bars((0, 0, height - 2.5), (0, -2, height - 1.8), 0.06),
+            box((0.3, 0.7, 0.15), (0, -2.2, height - 1.9)),
+        ]
     return join(parts)
 
 
@@ -96,21 +112,33 @@ def billboard(rng: Rng) -> Mesh:
 
 def hut(rng: Rng) -> Mesh:
     length, depth, height = rng.uniform(2.4, 7), rng.uniform(1.9, 3.5), rng.uniform(2.1, 3.3)
-    roof = box((length + 0.3, depth + 0.3, rng.uniform(0.08, 0.9)), (0, 0, height), taper=rng.choice([1, 0.6, 0.1]))
+    roof = box(
+        (length + 0.3, depth + 0.3, rng.uniform(0.08, 0.9)), (0, 0, height), taper=rng.choice([1, 0.6, 0.1])
+    )
     return join([box((length, depth, height + 1), (0, 0, -1)), *([roof] if rng.random() < 0.7 else [])])
 
 
 def building(rng: Rng) -> Mesh:
     length, depth, height = rng.uniform(6, 20), rng.uniform(5, 9), rng.uniform(3, 12)
-    parts = [box((length, depth, height + 2), (0, 0, -2)), box((length + 0.6, depth + 0.6, rng.uniform(0.2, 3)), (0, 0, height), taper=0.3)]
+    parts = [
+        box((length, depth, height + 2), (0, 0, -2)),
+        box((length + 0.6, depth + 0.6, rng.uniform(0.2, 3)), (0, 0, height), taper=0.3),
+    ]
     for x in rng.uniform(-0.5, 0.5, rng.integers(0, 5)) * length:  # buttresses, porches and drainpipes
-        parts.append(box((log_uniform(rng, 0.1, 2), depth + rng.uniform(0.2, 1.2), height * rng.uniform(0.7, 1)), (x, 0, -0.5)))
+        parts.append(
+            box(
+                (log_uniform(rng, 0.1, 2), depth + rng.uniform(0.2, 1.2), height * rng.uniform(0.7, 1)),
+                (x, 0, -0.5),
+            )
+        )
     return join(parts)
 
 
 def shelter(rng: Rng) -> Mesh:
     length, height = rng.uniform(2.5, 12), rng.uniform(2.3, 4.2)
-    columns = [post(0.18, height + 0.6, (x, 0, -0.6)) for x in np.linspace(-0.45, 0.45, 2 + int(length / 5)) * length]
+    columns = [
+        post(0.18, height + 0.6, (x, 0, -0.6)) for x in np.linspace(-0.45, 0.45, 2 + int(length / 5)) * length
+    ]
     back = [box((length, 0.05, 2.1), (0, -0.3, 0.1))] if rng.random() < 0.4 else []
     return join([*columns, *back, box((length, rng.uniform(1.5, 3), 0.15), (0, 0, height))])
 
@@ -129,7 +157,11 @@ def person(rng: Rng) -> Mesh:
 
 def car(rng: Rng) -> Mesh:
     length, width, waist = rng.uniform(3.3, 5.5), rng.uniform(1.6, 2), rng.uniform(0.55, 0.9)
-    cabin = box((length * rng.uniform(0.5, 0.85), width * 0.95, rng.uniform(0.45, 1.2)), (-0.2, 0, waist + 0.25), taper=rng.uniform(0.7, 0.95))
+    cabin = box(
+        (length * rng.uniform(0.5, 0.85), width * 0.95, rng.uniform(0.45, 1.2)),
+        (-0.2, 0, waist + 0.25),
+        taper=rng.uniform(0.7, 0.95),
+    )
     wheels = [blob((0.33, 0.12, 0.33), at) for at in corners(length * 0.6, width - 0.2, 0.33)]
     return join([box((length, width, waist), (0, 0, 0.25), taper=0.95), cabin, *wheels])
 
@@ -137,7 +169,19 @@ def car(rng: Rng) -> Mesh:
 def bicycles(rng: Rng) -> Mesh:
     angles = np.linspace(0, 2 * np.pi, 11)
     wheel = path(np.column_stack([0.34 * np.cos(angles), 0 * angles, 0.34 + 0.34 * np.sin(angles)]), 0.05)
-    frame = path([(-0.55, 0, 0.34), (-0.2, 0, 0.95), (0, 0, 0.3), (0.4, 0, 0.9), (0.55, 0, 0.34), (0.35, 0, 1.1), (0.35, 0.3, 1.1), (0.35, -0.3, 1.1)], 0.05)
+    frame = path(
+        [
+            (-0.55, 0, 0.34),
+            (-0.2, 0, 0.95),
+            (0, 0, 0.3),
+            (0.4, 0, 0.9),
+            (0.55, 0, 0.34),
+            (0.35, 0, 1.1),
+            (0.35, 0.3, 1.1),
+            (0.35, -0.3, 1.1),
+        ],
+        0.05,
+    )
     load = [box(rng.uniform(0.3, 0.6, 3), (rng.choice([-0.55, 0.55]), 0, 0.55))] if rng.random() < 0.5 else []
     one = join([moved(wheel, (-0.55, 0, 0)), moved(wheel, (0.55, 0, 0)), frame, *load])
     return join([moved(one, (0, 0.5 * n, 0), rng.normal(0, 0.2)) for n in range(rng.integers(1, 6))])
@@ -145,7 +189,12 @@ def bicycles(rng: Rng) -> Mesh:
 
 def bin_or_barrel(rng: Rng) -> Mesh:
     width, height = rng.uniform(0.35, 0.62), rng.uniform(0.6, 1.1)
-    return box((width, width * rng.uniform(0.9, 1.15), height), (0, 0, -0.03), int(rng.choice([4, 12])), rng.uniform(1, 1.2))
+    return box(
+        (width, width * rng.uniform(0.9, 1.15), height),
+        (0, 0, -0.03),
+        int(rng.choice([4, 12])),
+        rng.uniform(1, 1.2),
+    )
 
 
 def low_box(rng: Rng) -> Mesh:
@@ -157,13 +206,22 @@ def low_box(rng: Rng) -> Mesh:
 def bench(rng: Rng) -> Mesh:
     length = rng.uniform(1.3, 2.5)
     legs = corners(length - 0.2, 0.4)
-    return join([box((length, 0.5, 0.06), (0, 0, 0.42)), box((length, 0.05, 0.4), (0, -0.25, 0.5)), bars(legs, legs + [0, 0, 0.45], 0.06)])
+    return join(
+        [
+            box((length, 0.5, 0.06), (0, 0, 0.42)),
+            box((length, 0.05, 0.4), (0, -0.25, 0.5)),
+            bars(legs, legs + [0, 0, 0.45], 0.06),
+        ]
+    )
 
 
 def heap(rng: Rng) -> Mesh:
     """Rocks, spoil or rubbish."""
     size = log_uniform(rng, 0.3, 1.4)
-    lumps = [blob(size * rng.uniform(0.4, 1.2, 3), (*rng.normal(0, size * 0.5, 2), size * 0.2)) for _ in range(rng.integers(1, 5))]
+    lumps = [
+        blob(size * rng.uniform(0.4, 1.2, 3), (*rng.normal(0, size * 0.5, 2), size * 0.2))
+        for _ in range(rng.integers(1, 5))
+    ]
     return join([*lumps, flakes(rng, np.abs(rng.normal(0, size * 0.5, (20, 3))), 0.3)])
 
 
@@ -194,7 +252,12 @@ def cable_drum(rng: Rng) -> Mesh:
 
 def water_tank(rng: Rng) -> Mesh:
     height = rng.uniform(3, 6)
-    return join([truss(corners(1.8, 1.8, -0.6), corners(1.5, 1.5, height), 1.5, 0.1, 0.05, False), post(2.2, 1.8, (0, 0, height))])
+    return join(
+        [
+            truss(corners(1.8, 1.8, -0.6), corners(1.5, 1.5, height), 1.5, 0.1, 0.05, False),
+            post(2.2, 1.8, (0, 0, height)),
+        ]
+    )
 
 
 def wagon(rng: Rng) -> Mesh:
@@ -202,7 +265,10 @@ def wagon(rng: Rng) -> Mesh:
     kind, height = rng.random(), rng.uniform(1.5, 3.1)
     parts = [box((13.2, 2.8, 0.3), (0, 0, 1.0)), *(box((2.6, 2.1, 0.9), (x, 0, 0.2)) for x in (-4.6, 4.6))]
     if kind < 0.65:
-        parts += [box((13.2, 2.85, height - 0.3), (0, 0, 1.3)), box((13.2, 2.85, 0.3), (0, 0, height + 1), taper=0.75)]
+        parts += [
+            box((13.2, 2.85, height - 0.3), (0, 0, 1.3)),
+            box((13.2, 2.85, 0.3), (0, 0, height + 1), taper=0.75),
+        ]
     elif kind < 0.85:
         parts.append(bars((-6.2, 0, 2.7), (6.2, 0, 2.7), 2.7, 12))
     else:

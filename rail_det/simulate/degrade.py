@@ -39,7 +39,9 @@ def degrade(cloud: Cloud, rng: Rng) -> Cloud:
     if rng.random() < 0.22:
         cloud = thin_ground(cloud, rng.uniform(0.15, 1.0), log_uniform(rng, 0.02, 0.3), rng)
     if rng.random() < 0.5:
-        cloud = thin(cloud, log_uniform(rng, 0.02, 0.3) if rng.random() < 0.4 else rng.uniform(0.08, 0.3), rng)
+        cloud = thin(
+            cloud, log_uniform(rng, 0.02, 0.3) if rng.random() < 0.4 else rng.uniform(0.08, 0.3), rng
+        )
     return add_strays(cloud, int(log_uniform(rng, 10, 1500)), rng) if rng.random() < 0.2 else cloud
 
 
@@ -50,7 +52,9 @@ def read_clutter(folder: Path) -> list[np.ndarray]:
     if not clouds:
         raise RailDetError(f"{folder} holds no LAS or LAZ file of clutter.")
     clouds = [xyz[one_per_cell(xyz, 0.03)] for xyz in clouds]
-    return [xyz - [*(xyz.min(axis=0) + xyz.max(axis=0))[:2] / 2, np.percentile(xyz[:, 2], 0.5)] for xyz in clouds]
+    return [
+        xyz - [*(xyz.min(axis=0) + xyz.max(axis=0))[:2] / 2, np.percentile(xyz[:, 2], 0.5)] for xyz in clouds
+    ]
 
 
 def paste(scene: Scene, xyz: np.ndarray, s: float, side: int, gap: float) -> Cloud:
@@ -70,7 +74,9 @@ def paste_at_random(scene: Scene, clouds: list[np.ndarray], rng: Rng) -> Cloud:
     tall = xyz[:, 2].max() > 5
     centre = xyz[rng.integers(len(xyz))] * [1, 1, 0]
     xyz = xyz[:: rng.integers(2, 40) if tall else rng.integers(1, 4)] - centre
-    xyz = xyz[np.hypot(xyz[:, 0], xyz[:, 1]) < rng.uniform(2, 9)] * (rng.uniform(0.25, 1.2) if tall else rng.uniform(0.85, 1.1))
+    xyz = xyz[np.hypot(xyz[:, 0], xyz[:, 1]) < rng.uniform(2, 9)] * (
+        rng.uniform(0.25, 1.2) if tall else rng.uniform(0.85, 1.1)
+    )
     if tall and rng.random() < 0.3:
         xyz = xyz[xyz[:, 2] < rng.uniform(2, 9)]
     if not len(xyz):

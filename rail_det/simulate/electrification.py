@@ -90,7 +90,9 @@ class OverheadLine:
         far = self.rng.uniform(0, 3) if self.rng.random() < 0.15 * self.world.variety else 0
         return self.distance + self.rng.uniform(-0.25, 0.25) + far
 
-    def _mast(self, s: float, t: float, side: int, served: list[float], extra: float = 0, feeds: bool = True) -> Mast:
+    def _mast(
+        self, s: float, t: float, side: int, served: list[float], extra: float = 0, feeds: bool = True
+    ) -> Mast:
         rng, scene, variety = self.rng, self.scene, self.world.variety
         design = self._house(self.shaft_seed)
         shaft = pick(rng, self.world.shafts) if design is rng and rng.random() < 0.6 else self.shaft
@@ -106,7 +108,9 @@ class OverheadLine:
         held = [masts.strut(rng, height)] if rng.random() < 0.07 * variety else []
         for track in served:
             reach = side * (t - track)
-            arm = masts.cantilever(self._house(self.arm_seed), abs(reach), self.contact - ground, self.messenger - ground)
+            arm = masts.cantilever(
+                self._house(self.arm_seed), abs(reach), self.contact - ground, self.messenger - ground
+            )
             shifts = (-0.5, 0.5) if rng.random() < 0.15 else (0,)
             held += [moved(arm * [1, np.sign(reach), 1], (x, 0, 0)) for x in shifts]
         if feeds and self.feeder is not None:
@@ -147,18 +151,32 @@ class OverheadLine:
             left, right = across(level)
             parts = [masts.beam(self._house(self.arm_seed), left, right)]
             if rng.random() < 0.3:
-                parts.append(bars(across(level - 1.4), [left + (right - left) * k for k in (0.12, 0.88)], 0.08))
+                parts.append(
+                    bars(across(level - 1.4), [left + (right - left) * k for k in (0.12, 0.88)], 0.08)
+                )
         for track in line.tracks:
             t, low = track + sign(rng) * rng.uniform(0.6, 1.9), self.contact + 0.3
-            parts.append(bars(line.point(s, t, level), line.point(s, t, low), 0.03 if slung else rng.uniform(0.05, 0.14)))
-            parts.append(bars(line.point(s, t, [low, low + 0.2]), line.point(s, track, [self.contact, self.messenger]), 0.045))
+            parts.append(
+                bars(
+                    line.point(s, t, level), line.point(s, t, low), 0.03 if slung else rng.uniform(0.05, 0.14)
+                )
+            )
+            parts.append(
+                bars(
+                    line.point(s, t, [low, low + 0.2]),
+                    line.point(s, track, [self.contact, self.messenger]),
+                    0.045,
+                )
+            )
         self.scene.add(join(parts), s)
         return legs
 
     def _span(self, start: float, end: float, stagger: float) -> None:
         parts = []
         for track in self.line.tracks:
-            a, b = (self.line.point(s, track + y, self.contact) for s, y in ((start, stagger), (end, -stagger)))
+            a, b = (
+                self.line.point(s, track + y, self.contact) for s, y in ((start, stagger), (end, -stagger))
+            )
             rise = np.array([0, 0, self.messenger - self.contact])
             contact, messenger = sagging(a, b, 0.03), sagging(a + rise, b + rise, rise[2] * 0.6)
             parts += [path(contact, self.gauge, 3), path(messenger, self.gauge, 3)]
@@ -170,7 +188,9 @@ class OverheadLine:
         rng, scene, line, variety = self.rng, self.scene, self.line, self.world.variety
         way = sign(rng)
         if rng.random() < 0.12 * variety:
-            mast = self._mast(mast.s + way * rng.uniform(9, 16), mast.t, 1 if mast.t > 0 else -1, [], feeds=False)
+            mast = self._mast(
+                mast.s + way * rng.uniform(9, 16), mast.t, 1 if mast.t > 0 else -1, [], feeds=False
+            )
         reach = rng.uniform(9 - 5 * variety, 11 + variety)
         s, t = mast.s + way * reach, mast.t + variety * rng.normal(0, 0.3)
         if not scene.is_free(s, t, 0.8) or np.abs(line.tracks - t).min() < 2:

@@ -61,7 +61,8 @@ class Line:
         self.bumps = rng.normal(0, 1, (6, 3)) * [0.35, 0.45, 3]
         self.bumpiness = rng.uniform(0, 0.05 + 0.08 * ruggedness)
         self.bridges = [
-            Stretch(at, at + rng.uniform(25, 110), rng.uniform(3, 12)) for at in self.sites(rng, 0.4 * ruggedness)
+            Stretch(at, at + rng.uniform(25, 110), rng.uniform(3, 12))
+            for at in self.sites(rng, 0.4 * ruggedness)
         ]
         self.platforms = [
             Stretch(at, at + rng.uniform(60, 220), rng.uniform(0.4, 1.1), sign(rng), rng.uniform(3, 7))
@@ -119,7 +120,9 @@ class Line:
     def surface(self, start: float, end: float) -> Mesh:
         """The ground and the rails between two values of ``s``."""
         s = np.arange(np.floor(start / 2) * 2, end + 2, 2.0)
-        out = np.concatenate([[1.69, 1.71, 2.5, self.shoulder - 0.01, self.shoulder + 0.01], np.arange(3, 20, 0.8)])
+        out = np.concatenate(
+            [[1.69, 1.71, 2.5, self.shoulder - 0.01, self.shoulder + 0.01], np.arange(3, 20, 0.8)]
+        )
         edges = [1.7 + platform.width + step for platform in self.platforms for step in (-0.01, 0.01)]
         out = np.concatenate([out, edges, np.arange(20, 46, 2.5)])
         t = np.unique(np.concatenate([self.tracks[0] - out, self.tracks, self.tracks[-1] + out]))

@@ -103,7 +103,9 @@ def cantilever(rng: Rng, reach: float, contact: float, messenger: float) -> Mesh
         parts = [bars([(0, 0, top), (0, 0, low)], tip, width)]
     elif kind < 0.85:  # a level boom on a tie or a knee
         root = (0, 0, messenger + rng.choice([-1.3, 0.9]))
-        boom = bars((0, 0, messenger), (0, reach + rng.uniform(0.2, 1.2), messenger), width * rng.uniform(1, 2))
+        boom = bars(
+            (0, 0, messenger), (0, reach + rng.uniform(0.2, 1.2), messenger), width * rng.uniform(1, 2)
+        )
         parts = [boom, bars(root, (0, reach * rng.uniform(0.4, 0.9), messenger), width * 0.7)]
     else:  # one bare tube
         parts = [bars((0, 0, rng.uniform(contact, messenger)), tip, width * 1.3)]
@@ -111,7 +113,9 @@ def cantilever(rng: Rng, reach: float, contact: float, messenger: float) -> Mesh
         start = (0, reach * rng.uniform(0, 0.45), contact + rng.uniform(0.2, 0.5))
         parts.append(path([start, (0, reach + 0.7, contact + 0.35), (0, reach - 0.2, contact)], width * 0.6))
     if rng.random() < 0.6:
-        parts.append(bars([(0, 0.3, top), (0, 0.3, low + 0.1)], [(0, 0.8, top), (0, 0.8, low + 0.35)], 0.14, 6))
+        parts.append(
+            bars([(0, 0.3, top), (0, 0.3, low + 0.1)], [(0, 0.8, top), (0, 0.8, low + 0.35)], 0.14, 6)
+        )
     return join(parts)
 
 
@@ -139,7 +143,11 @@ def weights(rng: Rng, half_width: float, height: float) -> Mesh:
 
 def strut(rng: Rng, height: float) -> Mesh:
     """A steep prop against the mast."""
-    foot = (sign(rng) * rng.uniform(1.0, 2.6), 0, -0.3) if rng.random() < 0.6 else (0, -rng.uniform(1, 2.5), -0.6)
+    foot = (
+        (sign(rng) * rng.uniform(1.0, 2.6), 0, -0.3)
+        if rng.random() < 0.6
+        else (0, -rng.uniform(1, 2.5), -0.6)
+    )
     return bars(foot, (0, 0, height * rng.uniform(0.4, 0.75)), rng.uniform(0.08, 0.18), 6)
 
 
@@ -153,18 +161,26 @@ def fittings(rng: Rng, half_width: float, height: float) -> Mesh:
         parts.append(moved(facing_track, yaw=np.pi / 2 * rng.integers(-1, 2)))
     if rng.random() < 0.12:
         x = sign(rng) * (half_width + 0.16)
-        parts += [box((0.3, 0.35, rng.uniform(0.4, 0.8)), (x, 0, 1.0)), bars((x, 0, 1.2), (x, 0, height), 0.035)]
+        parts += [
+            box((0.3, 0.35, rng.uniform(0.4, 0.8)), (x, 0, 1.0)),
+            bars((x, 0, 1.2), (x, 0, height), 0.035),
+        ]
         parts.append(box((0.8, 0.25, 0.6), (0, 0, height)))
     if rng.random() < 0.05:
         parts.append(box(rng.uniform(0.5, 1.1, 3), (0, -half_width - 0.4, rng.uniform(4.5, height - 1))))
     if rng.random() < 0.06:
-        parts += [bars((0, 0, height - 0.2), (0, -1.1, height), 0.05), box((0.25, 0.6, 0.15), (0, -1.2, height))]
+        parts += [
+            bars((0, 0, height - 0.2), (0, -1.1, height), 0.05),
+            box((0.25, 0.6, 0.15), (0, -1.2, height)),
+        ]
     return join(parts)
 
 
 def feeder_arm(offset: float, z: float) -> Mesh:
     """A bracket and the insulator that holds a wire at ``(0, offset, z)``."""
-    return join([bars((0, 0, z - 0.35), (0, offset, z - 0.35), 0.07), post(0.13, 0.35, (0, offset, z - 0.35))])
+    return join(
+        [bars((0, 0, z - 0.35), (0, offset, z - 0.35), 0.07), post(0.13, 0.35, (0, offset, z - 0.35))]
+    )
 
 
 def anchor_block(rng: Rng) -> Mesh:

@@ -28,7 +28,10 @@ class Scanner:
 
     def denser(self, factor: float) -> "Scanner":
         """The same scanner, turning and firing ``factor`` times as often."""
-        return replace(self, heads=[replace(head, turns_per_second=head.turns_per_second * factor) for head in self.heads])
+        return replace(
+            self,
+            heads=[replace(head, turns_per_second=head.turns_per_second * factor) for head in self.heads],
+        )
 
 
 ScannerMaker = Callable[[Rng], Scanner]
@@ -65,7 +68,9 @@ def multibeam(rng: Rng) -> Scanner:
     pitch = rng.uniform(0, 90) if rng.random() < 0.6 else rng.uniform(50, 80)
     yaw = rng.choice([0, 180]) + rng.uniform(-45, 45) * (rng.random() < 0.25)
     head = Head(_fan(steps, beams, rng.choice([11, 15, 15, 22])), rate, _mount(yaw, pitch, rng.normal(0, 3)))
-    return Scanner("multibeam", [head], rng.uniform(2.2, 4.8), rng.uniform(0.007, 0.025), speed, rng.uniform(35, 70))
+    return Scanner(
+        "multibeam", [head], rng.uniform(2.2, 4.8), rng.uniform(0.007, 0.025), speed, rng.uniform(35, 70)
+    )
 
 
 def profiler(rng: Rng) -> Scanner:
@@ -83,7 +88,9 @@ def roaming(rng: Rng) -> Scanner:
     """Views from all round, as from a drone or many tripods."""
     count = int(_rays_per_metre(rng) / 2)
     rays = _directions(rng.uniform(0, 2 * np.pi, count), np.arcsin(rng.uniform(-0.9, 0.4, count)))
-    return Scanner("roaming", [Head(rays, 20, np.eye(3))], rng.uniform(3, 16), rng.uniform(0.004, 0.025), 10, 45, 12)
+    return Scanner(
+        "roaming", [Head(rays, 20, np.eye(3))], rng.uniform(3, 16), rng.uniform(0.004, 0.025), 10, 45, 12
+    )
 
 
 def rosette(rng: Rng) -> Scanner:

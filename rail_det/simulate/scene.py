@@ -64,10 +64,14 @@ class Scene:
         matrix = rotation_z(float(self.line.heading_at(s))) @ matrix
         self._parts[int(s // _BUCKET)].append(Part(mesh, s, matrix, self.line.on_ground(s, t), uid))
 
-    def register(self, label: int, shape: str, s: float, t: float, patch: tuple[float, float], yaw: float = 0) -> int:
+    def register(
+        self, label: int, shape: str, s: float, t: float, patch: tuple[float, float], yaw: float = 0
+    ) -> int:
         """Record an asset's truth, and return the uid for its meshes."""
         heading = float(self.line.heading_at(s)) + yaw
-        self.assets.append(Asset(len(self.assets) + 1, label, shape, s, t, self.line.on_ground(s, t), heading, patch))
+        self.assets.append(
+            Asset(len(self.assets) + 1, label, shape, s, t, self.line.on_ground(s, t), heading, patch)
+        )
         return len(self.assets)
 
     def parts(self, start: float, end: float) -> list[Part]:

@@ -78,7 +78,9 @@ def bracket_signal(rng: Rng) -> Mesh:
     height, reach = rng.uniform(4.2, 6.2), rng.uniform(0.5, 1.8)
     arm = bars([(0, 0, height), (0, 0, height - 0.9)], (0, reach, height), rng.uniform(0.08, 0.16))
     head = moved(_head(rng, rng.uniform(0.9, 1.5)), (0.1, reach, height - rng.uniform(0, 0.9)))
-    return join([_post(rng, height), arm, head, *([_ladder(rng, height - 0.5)] if rng.random() < 0.6 else [])])
+    return join(
+        [_post(rng, height), arm, head, *([_ladder(rng, height - 0.5)] if rng.random() < 0.6 else [])]
+    )
 
 
 def dwarf_signal(rng: Rng) -> Mesh:
@@ -108,4 +110,10 @@ def semaphore(rng: Rng) -> Mesh:
     """A tall bare post with a thin arm: no lamp case at all."""
     height, side = rng.uniform(6.5, 8), sign(rng)
     arm = box((0.04, 1.6, 0.28), (0.12, side * 0.7, height - 0.7))
-    return join([post(0.2, height + BURIED, (0, 0, -BURIED)), arm, blob((0.03, 0.3, 0.3), (0.12, side * 1.5, height - 0.56))])
+    return join(
+        [
+            post(0.2, height + BURIED, (0, 0, -BURIED)),
+            arm,
+            blob((0.03, 0.3, 0.3), (0.12, side * 1.5, height - 0.56)),
+        ]
+    )

@@ -15,7 +15,9 @@ _UP = np.array([0.0, 0.0, 1.0])
 def _slab(ground: np.ndarray, low: float, high: float, thickness: float) -> Mesh:
     along = ground[-1] - ground[0]
     half = np.cross(along, _UP) / np.linalg.norm(along) * thickness / 2
-    outline = np.array([-half + low * _UP, -half + high * _UP, half + high * _UP, half + low * _UP, -half + low * _UP])
+    outline = np.array(
+        [-half + low * _UP, -half + high * _UP, half + high * _UP, half + low * _UP, -half + low * _UP]
+    )
     ends = [sheet((end + outline[[0, 1, 3, 2]]).reshape(2, 2, 3)) for end in ground[[0, -1]]]
     return join([sheet(ground[:, None] + outline), *ends])
 
@@ -32,13 +34,17 @@ def fence(rng: Rng, ground: np.ndarray) -> Mesh:
 
 def barrier(rng: Rng, ground: np.ndarray) -> Mesh:
     height = rng.uniform(1.2, 4.5)
-    posts = bars(ground[::2] - _UP, ground[::2] + (height + rng.uniform(0, 0.3)) * _UP, rng.uniform(0.15, 0.35))
+    posts = bars(
+        ground[::2] - _UP, ground[::2] + (height + rng.uniform(0, 0.3)) * _UP, rng.uniform(0.15, 0.35)
+    )
     return join([_slab(ground, -1, height, rng.uniform(0.05, 0.15)), posts])
 
 
 def wall(rng: Rng, ground: np.ndarray) -> Mesh:
     height, thickness = rng.uniform(0.5, 2.5), rng.uniform(0.2, 0.5)
-    piers = [bars(ground[::2] - _UP, ground[::2] + (height + 0.2) * _UP, thickness + 0.2)] * (rng.random() < 0.4)
+    piers = [bars(ground[::2] - _UP, ground[::2] + (height + 0.2) * _UP, thickness + 0.2)] * (
+        rng.random() < 0.4
+    )
     return join([_slab(ground, -1, height, thickness), *piers])
 
 
@@ -46,7 +52,10 @@ def hedge(rng: Rng, ground: np.ndarray) -> Mesh:
     height, width, kind = rng.uniform(0.8, 2.8), rng.uniform(0.6, 1.6), rng.random()
     stems = np.linspace(ground[:-1], ground[1:], rng.integers(100, 400)).reshape(-1, 3)
     leaves = stems + rng.uniform([-width / 2, -width / 2, 0], [width / 2, width / 2, height], stems.shape)
-    return join([flakes(rng, leaves, 0.18)] * (kind > 0.15) + [_slab(ground, -0.5, height - 0.1, width * 0.8)] * (kind < 0.45))
+    return join(
+        [flakes(rng, leaves, 0.18)] * (kind > 0.15)
+        + [_slab(ground, -0.5, height - 0.1, width * 0.8)] * (kind < 0.45)
+    )
 
 
 def trough(rng: Rng, ground: np.ndarray) -> Mesh:
@@ -82,7 +91,9 @@ def _overbridge(scene: Scene, rng: Rng, s: float) -> None:
     for side in (-1, 1):
         t = line.beside(side, rng.uniform(4, 8))
         at = s + np.linspace(-0.35, 0.35, 1 + int(width / 3)) * width
-        parts.append(bars(line.on_ground(at, t, -1), line.point(at, t, height), pier, int(rng.choice([4, 10]))))
+        parts.append(
+            bars(line.on_ground(at, t, -1), line.point(at, t, height), pier, int(rng.choice([4, 10])))
+        )
     scene.add(join(parts), s)
 
 
@@ -91,12 +102,20 @@ def _tunnel(scene: Scene, rng: Rng, start: float) -> None:
     angles = np.linspace(-0.2, np.pi + 0.2, 13)
     half = np.ptp(line.tracks) / 2 + 7.5
     s = np.arange(start, start + rng.uniform(30, 90), 5.0)[:, None]
-    scene.add(sheet(line.point(s, line.tracks.mean() + half * np.cos(angles), 13 * np.sin(angles))), float(s.mean()))
+    scene.add(
+        sheet(line.point(s, line.tracks.mean() + half * np.cos(angles), 13 * np.sin(angles))), float(s.mean())
+    )
 
 
 def place_structures(scene: Scene, rng: Rng, amount: float, ruggedness: float) -> None:
     line = scene.line
-    for run, per_km, nearest in ((fence, 5, 4), (barrier, 1.2, 4.3), (wall, 1.5, 4.5), (hedge, 2.5, 5), (trough, 2, 2.6)):
+    for run, per_km, nearest in (
+        (fence, 5, 4),
+        (barrier, 1.2, 4.3),
+        (wall, 1.5, 4.5),
+        (hedge, 2.5, 5),
+        (trough, 2, 2.6),
+    ):
         for s in line.sites(rng, per_km * amount):
             t = line.beside(sign(rng), nearest + rng.random() ** 1.5 * (1.5 if run is trough else 9))
             lay(scene, run, rng, s, s + log_uniform(rng, 6, 200), t)

@@ -41,7 +41,9 @@ class Simulated:
 
 def _header() -> laspy.LasHeader:
     header = laspy.LasHeader(version="1.4", point_format=6)
-    header.add_extra_dims([laspy.ExtraBytesParams(*field) for field in (("label", "u1"), ("uid", "u4"), ("run", "u1"))])
+    header.add_extra_dims(
+        [laspy.ExtraBytesParams(*field) for field in (("label", "u1"), ("uid", "u4"), ("run", "u1"))]
+    )
     header.scales, header.offsets, header.generating_software = np.full(3, 0.001), _ORIGIN, SIMULATOR
     header.add_crs(CRS(SCAN_CRS))
     return header
@@ -57,7 +59,9 @@ class _Labeller:
 
     def uids(self, cloud: Cloud) -> np.ndarray:
         uids, (x, y) = cloud.uid.copy(), np.ascontiguousarray(cloud.xyz[:, :2].T)
-        for n in self.tree.query_ball_point([(x.min() + x.max()) / 2, (y.min() + y.max()) / 2], np.hypot(np.ptp(x), np.ptp(y)) / 2 + 2):
+        for n in self.tree.query_ball_point(
+            [(x.min() + x.max()) / 2, (y.min() + y.max()) / 2], np.hypot(np.ptp(x), np.ptp(y)) / 2 + 2
+        ):
             asset = self.assets[n]
             near = np.flatnonzero(np.abs(x - asset.foot[0]) < 2)
             near = near[(np.abs(y[near] - asset.foot[1]) < 2) & (uids[near] == 0)]
@@ -75,17 +79,41 @@ def _log(runs: list[Run], starts: np.ndarray, rng: Rng) -> pd.DataFrame:
         s = (seconds if run.number % 2 else run.duration - seconds) * run.speed - LEAD
         xyz = run.line.point(s, 0, run.scanner.height) + _ORIGIN + rng.normal(0, 0.01, (len(s), 3))
         longitude, latitude = to_log.transform(xyz[:, 0], xyz[:, 1])
-        time = pd.to_datetime(start + 7200 + number * _STOP / 3 + seconds, unit="s").strftime("%Y-%m-%dT%H:%M:%S.%f").str[:-3]
-        columns = {"latitude": latitude.round(9), "longitude": longitude.round(9), "height": xyz[:, 2].round(3)}
-        tables.append(pd.DataFrame({"time": time, **columns, "odometer": (odometer + seconds * run.speed).round(2)}))
+        time = (
+            pd.to_datetime(start + 7200 + number * _STOP / 3 + seconds, unit="s")
+            .strftime("%Y-%m-%dT%H:%M:%S.%f")
+            .str[:-3]
+        )
+        columns = {
+            "latitude": latitude.round(9),
+            "longitude": longitude.round(9),
+            "height": xyz[:, 2].round(3),
+        }
+        tables.append(
+            pd.DataFrame({"time": time, **columns, "odometer": (odometer + seconds * run.speed).round(2)})
+        )
         odometer += run.duration * run.speed
     return pd.concat(tables)
 
 
 def truth_table(scene: Scene, counts: np.ndarray, origin: np.ndarray) -> pd.DataFrame:
     """Every asset's true foot, with the number of points that hit it."""
-    rows = [(a.uid, CLASSES[a.label], *(a.foot + origin), a.shape, counts[a.uid], a.s + LEAD, a.t, 0 <= a.s <= scene.line.length) for a in scene.assets]
-    table = pd.DataFrame(rows, columns=["id", "class", "x", "y", "z", "shape", "points", "chainage", "offset", "in_survey"])
+    rows = [
+        (
+            a.uid,
+            CLASSES[a.label],
+            *(a.foot + origin),
+            a.shape,
+            counts[a.uid],
+            a.s + LEAD,
+            a.t,
+            0 <= a.s <= scene.line.length,
+        )
+        for a in scene.assets
+    ]
+    table = pd.DataFrame(
+        rows, columns=["id", "class", "x", "y", "z", "shape", "points", "chainage", "offset", "in_survey"]
+    )
     return table.sort_values("chainage").round(4)
 
 
@@ -103,12 +131,22 @@ def simulate(
     """Write ``scan.laz``, ``trajectory.csv`` and ``truth.csv``. The same arguments give the same survey."""
     if world not in WORLDS:
         raise RailDetError(f"--world {world} is unknown; choose from {', '.join(WORLDS)}.")
-    limits = {"length": (length, *LENGTHS), "runs": (runs, 1, MOST_RUNS), "seed": (seed, 0, 2**32), "density": (density, 0.01, 100), "pose-error": (pose_error, 0, 1), "spacing": (0.02 if spacing is None else spacing, 0.001, 2)}
+    limits = {
+        "length": (length, *LENGTHS),
+        "runs": (runs, 1, MOST_RUNS),
+        "seed": (seed, 0, 2**32),
+        "density": (density, 0.01, 100),
+        "pose-error": (pose_error, 0, 1),
+        "spacing": (0.02 if spacing is None else spacing, 0.001, 2),
+    }
     for option, (value, low, high) in limits.items():
         if not low <= value <= high:
             raise RailDetError(f"--{option} must be from {low:g} to {high:g}.")
     out = Path(out)
-    files, record = Simulated(out / "scan.laz", out / "trajectory.csv", out / "truth.csv"), out / "simulation.json"
+    files, record = (
+        Simulated(out / "scan.laz", out / "trajectory.csv", out / "truth.csv"),
+        out / "simulation.json",
+    )
     if record.exists():
         check_stamp(read_json(record), _STAMP, record)
     elif taken := [path for path in vars(files).values() if path.exists()]:
@@ -117,8 +155,15 @@ def simulate(
     rng = np.random.default_rng(seed)
     scene = compose(WORLDS[world], length, rng)
     scanner = pick(rng, WORLDS[world].scanners)(rng).denser(density)
-    pasted = [paste_at_random(scene, read_clutter(Path(clutter)), rng) for _ in range(int(length / 80) + 1)] if clutter else []
-    passages = [Run(scene, scanner, number + 1, pose_error, np.random.default_rng([seed, number])) for number in range(runs)]
+    pasted = (
+        [paste_at_random(scene, read_clutter(Path(clutter)), rng) for _ in range(int(length / 80) + 1)]
+        if clutter
+        else []
+    )
+    passages = [
+        Run(scene, scanner, number + 1, pose_error, np.random.default_rng([seed, number]))
+        for number in range(runs)
+    ]
     starts = _START + np.cumsum([0, *(run.duration + 2 * _STOP / 3 for run in passages[:-1])])
     labeller, counts = _Labeller(scene.assets), np.zeros(len(scene.assets) + 1, int)
     with replacing(files.scan) as draft:
@@ -130,13 +175,26 @@ def simulate(
                 points = laspy.ScaleAwarePointRecord.zeros(len(cloud.xyz), header=writer.header)
                 points.X, points.Y, points.Z = np.rint(cloud.xyz.T * 1000).astype(np.int32)
                 points.uid = uids = labeller.uids(cloud)
-                points.label, points.run, points.gps_time = labeller.labels[uids], cloud.run, starts[cloud.run - 1] + cloud.seconds
+                points.label, points.run, points.gps_time = (
+                    labeller.labels[uids],
+                    cloud.run,
+                    starts[cloud.run - 1] + cloud.seconds,
+                )
                 points.intensity = rng.integers(5, 40, len(uids), np.uint16)
                 points.array["bit_fields"] = 0x11  # the first of one return
                 writer.write_points(points)
                 counts += np.bincount(cloud.uid, minlength=len(counts))
-        settings = {"length": length, "runs": runs, "seed": seed, "world": world, "density": density, "spacing": spacing}
-        write_json(record, _STAMP | settings | {"pose_error": pose_error, "scanner": scanner.name, "crs": SCAN_CRS})
+        settings = {
+            "length": length,
+            "runs": runs,
+            "seed": seed,
+            "world": world,
+            "density": density,
+            "spacing": spacing,
+        }
+        write_json(
+            record, _STAMP | settings | {"pose_error": pose_error, "scanner": scanner.name, "crs": SCAN_CRS}
+        )
         write_csv(files.trajectory, _log(passages, starts, rng))
         write_csv(files.truth, truth_table(scene, counts, _ORIGIN))
     return files

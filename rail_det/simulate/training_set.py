@@ -34,7 +34,10 @@ def short_survey(world: World, rng: Rng, clutter: Path | None = None) -> tuple[S
     scene = compose(world, _PIECES * _CORE, rng)
     scanner = pick(rng, world.scanners)(rng)
     count = 1 if rng.random() < 0.9 else int(rng.integers(2, 5))
-    runs = [Run(scene, scanner.denser(count**-0.7), number + 1, rng.uniform(0.01, 0.04), rng) for number in range(count)]
+    runs = [
+        Run(scene, scanner.denser(count**-0.7), number + 1, rng.uniform(0.01, 0.04), rng)
+        for number in range(count)
+    ]
     clouds = list(scan(scene, runs))
     if clutter is not None and rng.random() < 0.5:
         clouds += [paste_at_random(scene, read_clutter(clutter), rng) for _ in range(rng.integers(1, 6))]
@@ -60,7 +63,11 @@ def write_scene(seed: int, run: int, folder: Path, clutter: Path | None = None) 
                 foot = transform(piece_from_map, asset.foot)
                 xyz = transform(piece_from_map, own.xyz[own.uid == asset.uid])
                 count = len(one_per_cell(xyz, 0.05))
-                instances.append(instance(asset.label, box_around(np.vstack([xyz, foot])), foot, count, count < _FEWEST_POINTS))
+                instances.append(
+                    instance(
+                        asset.label, box_around(np.vstack([xyz, foot])), foot, count, count < _FEWEST_POINTS
+                    )
+                )
         name = f"{run}-{seed:05d}-{number}"
         entries.append(write_piece(folder, name, run, levelled.points, levelled.map_from_piece, instances))
     return entries

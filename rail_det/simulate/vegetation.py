@@ -18,7 +18,9 @@ def _trunk(rng: Rng, height: float, width: float) -> tuple[Mesh, np.ndarray]:
     return bars(spine[:-1], spine[1:], width * np.linspace(1, rng.uniform(0.25, 0.9), 6), 8), spine
 
 
-def _branches(rng: Rng, spine: np.ndarray, count: int, low: float, reach: float, rise: float) -> tuple[Mesh, np.ndarray]:
+def _branches(
+    rng: Rng, spine: np.ndarray, count: int, low: float, reach: float, rise: float
+) -> tuple[Mesh, np.ndarray]:
     """Limbs off a stem and twigs off those, with the twigs' tips."""
     z = spine[-1, 2] * rng.uniform(low, 1, count)
     roots = np.column_stack([np.interp(z, spine[:, 2], column) for column in spine.T])
@@ -35,15 +37,28 @@ def broadleaf(rng: Rng) -> Mesh:
     trunk, spine = _trunk(rng, height * 0.85, rng.uniform(0.12, 0.25) + height * rng.uniform(0, 0.025))
     reach = height * rng.uniform(0.12, 0.3)
     limbs, tips = _branches(rng, spine, rng.integers(8, 24), rng.uniform(0.15, 0.6), reach, 0.5)
-    leaves = rng.choice(tips, rng.integers(500, 3000)) 
-    return join([trunk, limbs, flakes(rng, leaves + rng.normal(0, 0.13 * reach, leaves.shape), rng.uniform(0.12, 0.35))])
+    leaves = rng.choice(tips, rng.integers(500, 3000))
+    return join(
+        [
+            trunk,
+            limbs,
+            flakes(rng, leaves + rng.normal(0, 0.13 * reach, leaves.shape), rng.uniform(0.12, 0.35)),
+        ]
+    )
 
 
 def bare_tree(rng: Rng) -> Mesh:
     height = log_uniform(rng, 2, 18)
     trunk, spine = _trunk(rng, height, 0.03 + height * rng.uniform(0.008, 0.03))
     count = int(log_uniform(rng, 2, 40))
-    return join([trunk, _branches(rng, spine, count, rng.uniform(0.15, 0.7), height * rng.uniform(0.1, 0.3), rng.uniform(0, 1.2))[0]])
+    return join(
+        [
+            trunk,
+            _branches(
+                rng, spine, count, rng.uniform(0.15, 0.7), height * rng.uniform(0.1, 0.3), rng.uniform(0, 1.2)
+            )[0],
+        ]
+    )
 
 
 def conifer(rng: Rng) -> Mesh:
@@ -80,7 +95,12 @@ def thicket(rng: Rng) -> Mesh:
     along = rng.uniform(rng.uniform(0.1, 0.7), 1, (rng.integers(50, 2000), 1))
     stems = rng.integers(0, count, len(along))
     leaves = roots[stems] + (tops - roots)[stems] * along + rng.normal(0, 0.35, (len(along), 3))
-    return join([bars(roots, tops, rng.uniform(0.3, 1, count) * (0.03 + 0.015 * height), 5), flakes(rng, leaves, 0.14)])
+    return join(
+        [
+            bars(roots, tops, rng.uniform(0.3, 1, count) * (0.03 + 0.015 * height), 5),
+            flakes(rng, leaves, 0.14),
+        ]
+    )
 
 
 def bush(rng: Rng) -> Mesh:
@@ -101,7 +121,13 @@ def weeds(rng: Rng) -> Mesh:
 def palm(rng: Rng) -> Mesh:
     height = rng.uniform(5, 11)
     fronds = [
-        path([(r * np.cos(angle), r * np.sin(angle), height + r - 0.5 * r * r) for r in np.linspace(0, 2.6, 5)], 0.15)
+        path(
+            [
+                (r * np.cos(angle), r * np.sin(angle), height + r - 0.5 * r * r)
+                for r in np.linspace(0, 2.6, 5)
+            ],
+            0.15,
+        )
         for angle in rng.uniform(0, 2 * np.pi, 14)
     ]
     return join([_trunk(rng, height, 0.35)[0], *fronds])

@@ -86,7 +86,13 @@ DUTCH = replace(
 
 # What the shipped model learns from: the varied world, crowded so that every piece teaches something.
 TRAINING = replace(
-    VARIED, clutter_amount=1.7, spans=(22, 62), rod_share=0.55, signals_per_km=18, cabinets_per_km=26, electrified=0.9
+    VARIED,
+    clutter_amount=1.7,
+    spans=(22, 62),
+    rod_share=0.55,
+    signals_per_km=18,
+    cabinets_per_km=26,
+    electrified=0.9,
 )
 
 # No mast section, signal, cabinet or scanner of this world is in TRAINING, nor is its added clutter.

@@ -1,0 +1,158 @@
+"""Time whole processes side by side on simulated surveys: decoding alone, the paper's recipe, and detect as shipped."""
+
+import argparse
+import sys
+from pathlib import Path
+
+import laspy
+import numpy as np
+import pandas as pd
+from measure import measure
+
+from rail_det.evaluation import truth
+from rail_det.formats.files import read_json
+from rail_det.report.text import publish_tables
+from rail_det.simulate.survey import simulate
+
+CONFIGS = Path(__file__).resolve().parents[2] / "configs" / "rail"
+# The floor: every dimension, on all cores, and nothing else.
+DECODE = "import sys, laspy\nfor path in sys.argv[1:]:\n for points in laspy.open(path).chunk_iterator(2_000_000): pass"
+
+
+def survey(out: Path, km: float, density: float = 1.0) -> Path:
+    folder = out / f"{km:g}km-x{density:g}"
+    if not (folder / "scan.laz").exists():
+        simulate(folder, 1000 * km, seed=404, density=density)
+    return folder
+
+
+def tiles(folder: Path, count: int) -> list[Path]:
+    """The survey in strips across its longer side."""
+    paths = [folder / "tiles" / f"{n:03d}.laz" for n in range(count)]
+    if not paths[-1].exists():
+        paths[0].parent.mkdir(exist_ok=True)
+        las = laspy.read(folder / "scan.laz")
+        along = np.asarray(las.X if np.ptp(las.X) > np.ptp(las.Y) else las.Y)
+        for path, index in zip(paths, np.array_split(np.argsort(along, kind="stable"), count), strict=True):
+            las[np.sort(index)].write(path)
+    return paths
+
+
+def pointpillars(out: Path) -> Path:
+    """The full-size model, trained for a few minutes on another line. Its time does not depend on how well it learned."""
+    folder, line, data = out / "pointpillars", out / "other-line", out / "other-data"
+    if not any(folder.glob("best_*.pth")):
+        simulate(line, 2000, runs=4, seed=1)
+        measure(
+            "rail-det",
+            "prepare",
+            line / "scan.laz",
+            "--trajectory",
+            line / "trajectory.csv",
+            "--recipe",
+            "paper",
+            "--out",
+            data,
+        )
+        roots = [f"{loader}_dataloader.dataset.data_root={data}" for loader in ("train", "val")]
+        measure(
+            "mim", "train", "mmdet3d", CONFIGS / "pp_brief.py", "--work-dir", folder, "--cfg-options", *roots
+        )
+    return folder
+
+
+def trial(name: str, folder: Path, km: float, scans: list[Path], *options: object, repeats: int = 3) -> dict:
+    floor = measure(sys.executable, "-c", DECODE, *scans, repeats=3)
+    out = folder / "result"
+    cost = measure(
+        "rail-det",
+        "detect",
+        *scans,
+        "--trajectory",
+        folder / "trajectory.csv",
+        "--out",
+        out,
+        *options,
+        repeats=repeats,
+    )
+    rows = truth.outcomes(pd.read_csv(out / "assets.csv"), pd.read_csv(folder / "truth.csv"))
+    record = read_json(out / "run.json")
+    share = record["seconds"]["pieces"] / sum(record["worker_seconds"].values())
+    stages = {"read": record["seconds"]["read"]} | {
+        stage: seconds * share for stage, seconds in record["worker_seconds"].items()
+    }
+    return {
+        "survey": name,
+        "M points/km": sum(scan["points"] for scan in record["scans"]) / km / 1e6,
+        "floor s/km": floor.seconds / km,
+        "s/km": cost.seconds / km,
+        "× floor": cost.seconds / floor.seconds,
+        "peak GB": cost.gigabytes,
+        "mast recall %": truth.figures(rows[rows["class"] == "mast"])["recall %"],
+        "all recall %": truth.figures(rows)["recall %"],
+        "stages": {
+            stage: seconds / km
+            for stage, seconds in (stages | {"start and write": cost.seconds - sum(stages.values())}).items()
+        },
+    }
+
+
+def main(args: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=Path("out/benchmark"))
+    parser.add_argument("--km", type=float, default=5)
+    parser.add_argument(
+        "--checkpoint", type=Path, help="a full-size PointPillars; by default one is trained briefly"
+    )
+    parser.add_argument(
+        "--no-paper", action="store_true", help="leave out the paper's recipe, which takes minutes"
+    )
+    parser.add_argument(
+        "--scale", action="store_true", help="also 1 km, 10 km, 100 tiles, ten times the density, and Dask"
+    )
+    options = parser.parse_args(args)
+    out, km = options.out, options.km
+    folder = survey(out, km)
+    scan = [folder / "scan.laz"]
+    rows = [trial(f"{km:g} km", folder, km, scan)]
+    if not options.no_paper:
+        model = options.checkpoint or pointpillars(out)
+        rows.append(
+            trial(
+                f"{km:g} km, the paper's recipe",
+                folder,
+                km,
+                scan,
+                "--recipe",
+                "paper",
+                "--model",
+                model,
+                repeats=1,
+            )
+        )
+    if options.scale:
+        short, long, dense = survey(out, 1), survey(out, 10), survey(out, 1, 10)
+        rows += [
+            trial("1 km", short, 1, [short / "scan.laz"]),
+            trial("10 km", long, 10, [long / "scan.laz"]),
+            trial("10 km in 100 tiles", long, 10, tiles(long, 100)),
+            trial("1 km, ten times as dense", dense, 1, [dense / "scan.laz"]),
+            trial("10 km, --workers 2", long, 10, [long / "scan.laz"], "--workers", 2, repeats=1),
+        ]
+    stages = pd.DataFrame({"survey": row["survey"], **row.pop("stages")} for row in rows)
+    ratios = [("rail-det --help, seconds", measure("rail-det", "--help", repeats=5).seconds)]
+    ratios += (
+        []
+        if options.no_paper
+        else [("times faster than the paper's recipe", rows[1]["s/km"] / rows[0]["s/km"])]
+    )
+    tables = {
+        "Whole processes": pd.DataFrame(rows),
+        "Seconds per km by stage": stages,
+        "Other figures": pd.DataFrame(ratios, columns=["figure", "value"]),
+    }
+    publish_tables(out / "tables.md", tables, simulated=True, digits=2)
+
+
+if __name__ == "__main__":
+    main()

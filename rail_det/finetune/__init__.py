@@ -1,0 +1,1 @@
+"""Adapt the default model to one line."""

@@ -1,0 +1,83 @@
+import os
+
+os.environ["PROJ_NETWORK"] = "OFF"
+
+import laspy
+import pandas as pd
+import pytest
+from hypothesis import settings
+
+from rail_det.cli import main
+from rail_det.formats.register import read_register
+from rail_det.simulate.survey import simulate
+from tests.support import command
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def survey(tmp_path_factory):
+    """One run over 260 m with all four classes."""
+    return simulate(tmp_path_factory.mktemp("survey"), length=260, seed=2, density=0.5)
+
+
+@pytest.fixture(scope="session")
+def four_runs(tmp_path_factory):
+    return simulate(
+        tmp_path_factory.mktemp("runs"), length=200, runs=4, seed=2, density=0.4, pose_error=0.025
+    )
+
+
+@pytest.fixture(scope="session")
+def paper_data(four_runs, tmp_path_factory):
+    out = tmp_path_factory.mktemp("data")
+    command(
+        "rail-det",
+        "prepare",
+        four_runs.scan,
+        "--trajectory",
+        four_runs.trajectory,
+        "--out",
+        out,
+        "--recipe",
+        "paper",
+    )
+    return out
+
+
+@pytest.fixture(scope="session")
+def detected(survey, tmp_path_factory):
+    """The folder that the real command wrote for ``survey``."""
+    out = tmp_path_factory.mktemp("register")
+    command("rail-det", "detect", survey.scan, "--trajectory", survey.trajectory, "--out", out)
+    return out
+
+
+@pytest.fixture
+def register(detected):
+    return read_register(detected)
+
+
+@pytest.fixture
+def assets(detected):
+    return pd.read_csv(detected / "assets.csv")
+
+
+@pytest.fixture
+def cloud(survey):
+    return laspy.read(survey.scan)
+
+
+@pytest.fixture
+def refused(capsys):
+    """Run a command that must fail plainly, and return its message."""
+
+    def run(*args):
+        capsys.readouterr()
+        assert main([str(arg) for arg in args]) == 1
+        message = capsys.readouterr().err
+        assert 1 <= len(message.splitlines()) <= 2, message
+        return message
+
+    return run

@@ -1,0 +1,129 @@
+import json
+import shutil
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from playwright.sync_api import sync_playwright
+
+from rail_det.formats.register import read_register
+from rail_det.report.comparison import compare
+from rail_det.report.pages import register_page
+from tests.support import UTM, command
+
+HOSTILE = "</script><img src=x onerror=alert(1)>"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if program is None:
+        pytest.skip("needs Chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
+
+
+@pytest.fixture
+def page(browser):
+    context, faults = browser.new_context(offline=True, viewport={"width": 1440, "height": 900}), []
+    page = context.new_page()
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("dialog", lambda dialog: faults.append(dialog.message))
+    page.on(
+        "request",
+        lambda request: request.url.startswith(("file:", "data:", "blob:")) or faults.append(request.url),
+    )
+    yield page
+    context.close()
+    assert not faults
+
+
+def column(page, n):
+    return page.locator(f"tr.row td:nth-child({n})").all_text_contents()
+
+
+def test_a_review_by_keyboard_survives_a_reload_and_makes_a_second_register(
+    page, detected, register, tmp_path, refused, survey
+):
+    page.goto((detected / "report.html").as_uri())
+    assert page.locator("[data-total=mast]").text_content() == str((register.assets["class"] == "mast").sum())
+    sure = [float(score) for score in column(page, 6)][len(register.doubtful) :]
+    assert sure == sorted(sure)
+    page.select_option("#filter", "mast")
+    rejected, changed, accepted = column(page, 1)[-3:]
+    page.get_by_role("cell", name=rejected).click()
+    for key in ("a", "u", "r", "j", "a", "k", "3", "m", "4", "Shift+ArrowRight", "Enter"):
+        page.keyboard.press(key)
+    page.reload()
+    with page.expect_download() as download:
+        page.keyboard.press("s")
+    download.value.save_as(tmp_path / "review.json")
+
+    original = (detected / "assets.gpkg").read_bytes()
+    command(
+        "rail-det",
+        "review",
+        detected,
+        "--decisions",
+        tmp_path / "review.json",
+        "--out",
+        tmp_path / "reviewed",
+    )
+    reviewed = read_register(tmp_path / "reviewed")
+    rows = reviewed.assets.set_index("id")
+    assert (detected / "assets.gpkg").read_bytes() == original
+    assert rejected not in rows.index and rejected in set(reviewed.doubtful["id"])
+    assert (rows.loc[changed, "class"], rows.loc[accepted, "review"]) == ("signal", "accepted")
+    ((_, added),) = rows[rows["review"] == "added"].iterrows()
+    assert added["class"] == "relay_cabinet"
+    assert added["z"] == pytest.approx(rows.loc[accepted, "z"], abs=1.5)
+    assert added["chainage"] == pytest.approx(rows.loc[accepted, "chainage"] + 12.5, abs=2)
+    assert "reviewed register" in refused("detect", survey.scan, "--out", tmp_path / "reviewed")
+    assert "would be lost" in refused(
+        "review", detected, "--decisions", tmp_path / "review.json", "--out", detected
+    )
+
+    page.evaluate("localStorage.clear()")
+    page.reload()
+    page.set_input_files("#file", tmp_path / "review.json")
+    page.get_by_text("3 of").wait_for()
+
+
+def test_the_review_of_another_register_is_refused(detected, tmp_path, refused):
+    review = {
+        "format": "rail-det review",
+        "version": 1,
+        "decisions": {"M-0": {"verdict": "reject", "class": "mast"}},
+        "added": [],
+    }
+    (tmp_path / "review.json").write_text(json.dumps(review))
+    assert "another register" in refused(
+        "review", detected, "--decisions", tmp_path / "review.json", "--out", tmp_path
+    )
+
+
+def test_five_thousand_assets_build_a_few_rows_and_sort(page, register, tmp_path):
+    many = register.assets.sample(5000, replace=True, random_state=0)
+    previews = {f"A{n}": register.previews[name] for n, name in enumerate(many["id"])}
+    record = register.record | {"scans": [{"name": HOSTILE}]}
+    large = replace(
+        register,
+        assets=many.assign(id=list(previews), chainage=range(5000)),
+        previews=previews,
+        record=record,
+    )
+    (tmp_path / "report.html").write_text(register_page(large), encoding="utf-8")
+    page.goto((tmp_path / "report.html").as_uri())
+    assert HOSTILE in page.locator("header").text_content()
+    for _ in range(2):
+        page.get_by_role("columnheader", name="Chainage").click()
+    assert column(page, 3)[0] == "4999.0" and len(column(page, 3)) < 60
+
+
+def test_a_reference_id_stays_text(page, detected, assets, tmp_path):
+    assets[:2].assign(id=[HOSTILE, "=1+1"]).to_csv(tmp_path / "reference.csv", index=False)
+    compare(detected, tmp_path / "reference.csv", tmp_path, UTM)
+    page.goto((tmp_path / "changes.html").as_uri())
+    page.select_option("#filter", "matched")
+    assert column(page, 4) == [HOSTILE, "=1+1"]
+    assert pd.read_csv(tmp_path / "changes.csv")["reference_id"].dropna().tolist() == [HOSTILE, "'=1+1"]

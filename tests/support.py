@@ -1,0 +1,62 @@
+import subprocess
+from pathlib import Path
+
+import laspy
+import numpy as np
+import pandas as pd
+from pyproj import CRS
+
+from rail_det.evaluation.pairing import pair
+
+ROOT = Path(__file__).parent.parent
+UTM = "EPSG:32631"
+
+
+def command(*args, cwd=None, fails=False):
+    """Run a program as a user would, and return all that it printed."""
+    done = subprocess.run([str(arg) for arg in args], cwd=cwd, capture_output=True, text=True, timeout=400)
+    assert (done.returncode != 0) == fails, done.stdout[-3000:] + done.stderr[-3000:]
+    return done.stdout + done.stderr
+
+
+def detect_into(out, *args):
+    command("rail-det", "detect", *args, "--out", out)
+    return pd.read_csv(Path(out) / "assets.csv")
+
+
+def write_las(path, xyz, crs=UTM, version="1.4", point_format=6, scale=0.001, **extra):
+    header = laspy.LasHeader(version=version, point_format=point_format)
+    header.scales = np.array([scale, scale, 0.001])
+    header.offsets = np.array([*np.floor(xyz[:, :2].min(axis=0)), 0]) if len(xyz) else np.zeros(3)
+    if crs:
+        header.add_crs(CRS(crs))
+    standard = set(header.point_format.dimension_names)
+    header.add_extra_dims(
+        [laspy.ExtraBytesParams(name, values.dtype) for name, values in extra.items() if name not in standard]
+    )
+    las = laspy.LasData(header)
+    las.xyz = xyz
+    for name, values in extra.items():
+        las[name] = values
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    las.write(path)
+    return path
+
+
+def assert_same_assets(found, expected, tolerance):
+    assert sorted(found["class"]) == sorted(expected["class"])
+    for name in set(expected["class"]):
+        a, b = (table.loc[table["class"] == name, ["x", "y", "z"]].to_numpy() for table in (found, expected))
+        i, j = pair(a[:, :2], b[:, :2], 1.0)
+        assert len(i) == len(b)
+        limit = tolerance if name == "mast" or tolerance < 0.002 else 0.3
+        assert np.abs(a[i] - b[j])[:, :2].max() <= limit
+        assert np.abs(a[i] - b[j])[:, 2].max() <= 2 * limit
+
+
+def arc(length, radius, heading=0.0, step=2.0, origin=(712_000.0, 5_792_000.0)):
+    angles = heading + np.arange(0, length + step / 2, step)[:-1] / radius + step / radius / 2
+    return (
+        np.vstack([[0, 0], np.cumsum(step * np.column_stack([np.cos(angles), np.sin(angles)]), axis=0)])
+        + origin
+    )
