@@ -1,6 +1,7 @@
 """The register: what ``detect`` writes, and what review, export and comparison read."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -110,15 +111,14 @@ def write_geopackage(register: Register, path: Path) -> None:
     def shapes(name: str, table: Any, geometry: Any, kind: str) -> None:
         write_layer(path, name, table, frame.shapes_to_scan(np.asarray(geometry, object)), kind, frame.crs)
 
-    about = {"dataset_metadata": {key: str(value) for key, value in STAMP.items()}}
     for name, table in (("assets", register.assets), ("doubtful", register.doubtful)):
         table = in_scan_crs(table, frame)
-        write_layer(path, name, table, shapely.points(feet(table)), "Point Z", frame.crs, **about)
+        write_layer(path, name, table, shapely.points(feet(table)), "Point Z", frame.crs)
     shapes("footprints", register.assets[["id", "class"]], footprints(boxes(register.assets)), "Polygon")
     shapes("corridor", {}, register.corridor, "Polygon")
     shapes("observed", {}, register.observed, "Polygon")
     shapes("not_covered", register.gaps.drop(columns="line"), register.gaps["line"], "LineString")
-    parts = {"record": register.record, "routes": [route.tolist() for route in register.routes]}
+    parts = {"format": STAMP, "record": register.record, "routes": [route.tolist() for route in register.routes]}
     rows = [
         *(("run", key, json.dumps(value)) for key, value in parts.items()),
         *(("points", *item) for item in register.previews.items()),
@@ -144,11 +144,11 @@ def read_register(path: Path) -> Register:
     path = register_file(path)
     if not is_register(path):
         raise RailDetError(f"{path} is not a rail-det register.")
-    check_stamp(pyogrio.read_info(path, layer="rail_det")["dataset_metadata"], STAMP, path)
-    layers = read_layers(path, ["assets", "doubtful", "corridor", "observed", "not_covered", "rail_det"])
-    stored: dict[str, dict[str, str]] = {"run": {}, "points": {}, "piece": {}}
-    for kind, key, value in layers["rail_det"].itertuples(index=False):
+    stored: dict[str, dict[str, str]] = defaultdict(dict)
+    for kind, key, value in read_layers(path, ["rail_det"])["rail_det"].itertuples(index=False):
         stored[kind][key] = value
+    check_stamp(json.loads(stored["run"].get("format", "{}")), STAMP, path)
+    layers = read_layers(path, ["assets", "doubtful", "corridor", "observed", "not_covered"])
     record = json.loads(stored["run"]["record"])
     frame = MetricFrame(**record["frame"])
 

@@ -11,11 +11,11 @@ import laspy
 import lazrs
 import numpy as np
 import pyproj
-from laspy import DecompressionSelection as Layers
 from laspy.vlrs.known import WktCoordinateSystemVlr
 from pyproj import CRS
 
 from rail_det.errors import RailDetError, about, one_line
+from rail_det.formats import las
 from rail_det.formats.crs import MetricFrame, agree, parse_crs, units, vertical
 
 _LAS = (".las", ".laz")
@@ -23,13 +23,6 @@ _BY_PDAL = (".e57", ".ply")
 SIMULATOR = "rail-det simulate"  # as a LAS header names it
 SHARD_POINTS = 1_000_000  # twenty of LAZ's usual chunks
 MOST_POINTS = 2 * 10**11  # in one survey
-_LAYERS = {
-    "gps_time": Layers.GPS_TIME,
-    "classification": Layers.CLASSIFICATION,
-    "user_data": Layers.USER_DATA,
-    "point_source_id": Layers.POINT_SOURCE_ID,
-    "intensity": Layers.INTENSITY,
-}
 
 
 @dataclass(frozen=True)
@@ -62,8 +55,7 @@ class Shard:
     """A range of one file's points, which a worker can decode by itself."""
 
     scan: Scan
-    start: int
-    count: int
+    extent: las.Extent
 
 
 @dataclass(frozen=True)
@@ -82,15 +74,7 @@ class Survey:
         return any(scan.simulated for scan in self.scans)
 
     def shards(self) -> list[Shard]:
-        shards = []
-        for scan in self.scans:
-            with _reading(scan.path):
-                edges = _cuts(scan)
-            shards += [
-                Shard(scan, int(start), int(count))
-                for start, count in zip(edges[:-1], np.diff(edges), strict=True)
-            ]
-        return shards
+        return [shard for scan in self.scans for shard in _shards(scan)]
 
 
 @contextmanager
@@ -100,6 +84,7 @@ def _reading(path: Path) -> Iterator[None]:
     except (
         laspy.LaspyException,
         lazrs.LazrsError,
+        LookupError,
         ValueError,
         RuntimeError,
         OverflowError,
@@ -111,73 +96,18 @@ def _reading(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _chunks(path: Path, header: laspy.LasHeader) -> np.ndarray:
-    """The number of points in each of a LAZ file's chunks. The table is at the end, so it shows truncation."""
-    with path.open("rb") as file:
-        file.seek(header.offset_to_point_data)
-        table = lazrs.read_chunk_table(file, lazrs.LazVlr(header.vlrs.get("LasZipVlr")[0].record_data))
-    return np.array([points for points, _ in table], np.int64)
-
-
-def _header(path: Path, evlrs: bool = False) -> laspy.LasHeader:
-    with path.open("rb") as file:
-        # laspy believes a header's counts of records, and would loop over billions of them.
-        start = file.read(247)
-        records = int.from_bytes(start[100:104], "little") * 54
-        extended = int.from_bytes(start[243:247], "little") * 60 if start[25:26] == b"\x04" else 0
-        if (
-            start[:4] == b"LASF"
-            and max(records + int.from_bytes(start[96:100], "little") // 2, extended) > path.stat().st_size
-        ):
-            raise ValueError("its header lists more than the file can hold")
-        file.seek(0)
-        return laspy.LasHeader.read_from(file, read_evlrs=evlrs)
-
-
-def _cuts(scan: Scan) -> np.ndarray:
-    """Where shards begin: between chunks, so that no byte is decoded twice."""
-    if not scan.is_las:
-        return np.array([0, scan.count])
-    header = _header(scan.path)
-    if header.are_points_compressed:
-        starts = np.concatenate([[0], np.cumsum(_chunks(scan.path, header))])
-        starts = starts[starts < scan.count]
-        starts = starts[np.unique(starts // SHARD_POINTS, return_index=True)[1]]
-    else:
-        starts = np.arange(0, scan.count, SHARD_POINTS)
-    return np.append(starts, scan.count)
-
-
 def _open_las(path: Path) -> tuple[Scan, laspy.LasHeader]:
-    header = _header(path)
-    if header.are_points_compressed:
-        room = _chunks(path, header).sum() if header.point_count else 0
-    else:
-        room = (path.stat().st_size - header.offset_to_point_data) // header.point_format.size
-    if room < header.point_count:
-        raise RailDetError(
-            f"{path} is truncated: it holds {max(room, 0):,} of the {header.point_count:,} points in its header."
-        )
-    if (
-        not header.point_count
-        and not header.number_of_evlrs
-        and path.stat().st_size > header.offset_to_point_data + 1000
-    ):
-        raise RailDetError(
-            f"{path} holds points but its header counts none: it was not closed properly when written."
-        )
-    if not (np.isfinite([*header.scales, *header.offsets]).all() and header.scales.all()):
-        raise ValueError("its scales or offsets are not numbers")
+    header = las.checked_header(path)
     bounds = np.array([header.mins, header.maxs])
     known = np.isfinite(bounds).all() and (bounds[0, :2] < bounds[1, :2]).all()
-    scan = Scan(
-        path,
-        header.point_count,
-        tuple(header.point_format.dimension_names),
-        bounds if known else None,
-        header.generating_software == SIMULATOR,
-    )
-    return scan, _header(path, evlrs=True)
+    fields, simulated = tuple(header.point_format.dimension_names), header.generating_software == SIMULATOR
+    return Scan(path, header.point_count, fields, bounds if known else None, simulated), header
+
+
+def _shards(scan: Scan) -> list[Shard]:
+    with _reading(scan.path):
+        extents = las.extents(scan.path, SHARD_POINTS) if scan.is_las else [las.Extent(0, scan.count)]
+    return [Shard(scan, extent) for extent in extents]
 
 
 def _quick_info(path: Path) -> dict:
@@ -263,53 +193,27 @@ def open_survey(paths: Sequence[Path], crs: str | None = None) -> Survey:
         )
     settled = _settle_crs({text: scan.path for scan, text in reversed(opened)}, given)
     middle = scans[len(scans) // 2]
-    near = np.nanmedian(
-        np.column_stack(next(read_shard(Shard(middle, 0, min(middle.count, 1000))))[0]), axis=0
-    )
+    near = np.nanmedian(np.column_stack(next(read_shard(_shards(middle)[0], batch=1000))[0]), axis=0)
     with about(middle.path):
         return Survey(scans, MetricFrame.of(settled, near), near)
 
 
 def read_shard(
-    shard: Shard, fields: Sequence[str] = ()
+    shard: Shard, fields: Sequence[str] = (), batch: int = 2 * SHARD_POINTS
 ) -> Iterator[tuple[list[np.ndarray], dict[str, np.ndarray]]]:
-    """Yield x, y and z, and the attributes named, about a million points at a time. Nothing else is decoded."""
-    scan, count = shard.scan, 0
-    with _reading(scan.path):
-        if scan.is_las:
-            layers = Layers.XY_RETURNS_CHANNEL | Layers.Z
-            for name in fields:
-                layers |= _LAYERS.get(
-                    name, Layers.ALL_EXTRA_BYTES | Layers.SCAN_ANGLE | Layers.FLAGS | Layers.RGB
-                )
-            with laspy.open(
-                scan.path,
-                laz_backend=laspy.LazBackend.Lazrs,
-                decompression_selection=layers,
-                read_evlrs=False,
-            ) as reader:
-                if shard.start:
-                    reader.seek(shard.start)
-                while count < shard.count and len(
-                    points := reader.read_points(min(2 * SHARD_POINTS, shard.count - count))
-                ):
-                    count += len(points)
-                    yield (
-                        [np.asarray(points[axis]) for axis in "xyz"],
-                        {name: np.asarray(points[name]) for name in fields},
-                    )
-        else:
-            import pdal
+    """Yield x, y and z, and the attributes named, up to ``batch`` points at a time."""
+    path, count = shard.scan.path, 0
+    with _reading(path):
+        if shard.scan.is_las:
+            for points in las.decode(path, shard.extent, fields, batch):
+                yield [np.asarray(points[axis]) for axis in "xyz"], {name: np.asarray(points[name]) for name in fields}
+            return
+        import pdal
 
-            for array in (
-                pdal.Reader(str(scan.path), type=f"readers{scan.path.suffix.lower()}", count=shard.count)
-                .pipeline()
-                .iterator(chunk_size=min(SHARD_POINTS, shard.count))
-            ):
-                count += len(array)
-                yield [array[axis].astype(float) for axis in "XYZ"], {name: array[name] for name in fields}
-    # E57 counts points that are marked invalid, which PDAL leaves out.
-    if count < shard.count and scan.path.suffix.lower() != ".e57":
-        raise RailDetError(
-            f"{scan.path} is truncated: it ends after {shard.start + count:,} of its {scan.count:,} points."
-        )
+        pipeline = pdal.Reader(str(path), type=f"readers{path.suffix.lower()}").pipeline()
+        for array in pipeline.iterator(chunk_size=min(batch, SHARD_POINTS, shard.scan.count)):
+            count += len(array)
+            yield [array[axis].astype(float) for axis in "XYZ"], {name: array[name] for name in fields}
+        # E57 counts points that are marked invalid, which PDAL leaves out.
+        if count < shard.scan.count and path.suffix.lower() != ".e57":
+            raise EOFError(f"it ends after {count:,} of its {shard.scan.count:,} points")

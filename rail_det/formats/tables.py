@@ -78,20 +78,29 @@ def _headers(line: str) -> Iterable[tuple[str, list[str]]]:
     yield _BLANKS, re.split(r"\s{2,}", line.strip())
 
 
+def _is_data(line: str) -> bool:
+    return len(re.findall(r"(?<![^\W\d])\d+(?![^\W\d])", line)) > 1
+
+
+def _fits(row: str, separator: str, width: int) -> bool:
+    cells = _split(row, separator)
+    return len(cells) >= width and not any(cells[width:])
+
+
 def _layout(lines: list[str], suffices: Callable[[list[str]], bool]) -> tuple[int, list[str], str] | None:
     """The header's line, its names and the rows' separator, which in POSPac's exports is not the header's."""
-    first = None
+    found: tuple[int, list[str], str, bool] | None = None
     for number, line in enumerate(lines[:_PREAMBLE]):
+        if found and found[3] and _is_data(line):
+            break
+        # A title may name the columns too, so the last such line before the values is the header.
         for own, names in _headers(line):
-            if len(names) < 2 or not suffices(names):
-                continue
-            first = first or (number, names, own)
-            rows = [row for row in lines[number + 1 : number + 12] if re.search(r"\d", row)]
-            for separator in (own, *_SEPARATORS):
-                widths = [len(_split(row, separator)) for row in rows]
-                if 2 * sum(width - len(names) in (0, 1) for width in widths) > len(rows):
-                    return number, names, separator
-    return first
+            if len(names) > 1 and suffices(names) and not (found and found[0] == number and found[3]):
+                rows = [row for row in lines[number + 1 : number + 12] if _is_data(row)]
+                fitting = [one for one in (own, _BLANKS) if 2 * sum(_fits(row, one, len(names)) for row in rows) > len(rows)]
+                if fitting or not (found and (found[0] == number or found[3])):
+                    found = number, names, [*fitting, own][0], bool(fitting)
+    return found[:3] if found else None
 
 
 def read_table(

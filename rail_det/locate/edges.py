@@ -41,27 +41,56 @@ def upright(xy: np.ndarray, heights: np.ndarray, cell: float, tall: float) -> np
     return tops[around].max(axis=0) - bottoms[around].min(axis=0) >= tall
 
 
-def centred_interval(
-    values: np.ndarray, doubt: float, gap: float, slight: float = 0.0
-) -> tuple[float, float]:
+def bare_layers(xy: np.ndarray, heights: np.ndarray, away: float) -> np.ndarray:
+    """Which points lie at heights where nothing is fixed to the shaft, so that it is no wider than elsewhere."""
+    count = min(14, len(heights) // 12)
+    if count < 5:
+        return np.ones(len(heights), bool)
+    layers = ((heights - heights.min()) / (np.ptp(heights) + 1e-6) * count).astype(np.intp)
+    order = np.argsort(layers, kind="stable")
+    present, starts = np.unique(layers[order], return_index=True)
+    x, y = xy[order].T
+    reach = np.maximum.reduceat(np.array([x, -x, -away * y, away * y]), starts, axis=1)
+    rise = present * np.ptp(heights) / count
+    half = len(present) // 2
+    if half < 2:
+        return np.ones(len(heights), bool)
+    slopes = np.median((reach[:, half:] - reach[:, :-half]) / (rise[half:] - rise[:-half]), axis=1)
+    reach -= np.clip(slopes, -0.02, 0.003)[:, None] * rise
+    usual = np.sort(reach, axis=1)[:, [half * 4 // 5]]
+    # The back is seen only here and there, so it counts as wider only past the section's likely depth.
+    usual[3] = max(usual[3], usual[0] + usual[1] - usual[2])
+    excess = ((reach - usual) / [[0.06], [0.06], [0.04], [0.12]]).max(axis=0)
+    bare = np.zeros(count, bool)
+    bare[present] = excess <= max(1, np.sort(excess)[half])
+    return bare[layers]
+
+
+def centred_interval(values: np.ndarray, doubt: float, gap: float, evenness: float = 1.0, across: np.ndarray | None = None) -> tuple[float, float]:
     """The run of clusters that holds most of the values and is centred within about ``doubt`` of zero.
 
-    A cluster at either end with less than a share ``slight`` of them is more likely a rope or a pipe.
+    An ``evenness`` under 1 lifts faint clusters, such as a far flange. Given the other coordinate, a slight
+    cluster at either end that is thin both ways is taken for a rope or a pipe.
     """
-    ordered = np.sort(values)
-    # A stray point or two do not join two clusters.
-    strays = 1 + len(ordered) // 120
-    wide = np.flatnonzero(ordered[strays:] - ordered[:-strays] > gap)
-    cuts = np.unique(np.concatenate([[0], wide + 1, wide + strays, [len(ordered)]]))
-    first, last = cuts[:-1, None], cuts[None, 1:]
-    middle = (ordered[first] + ordered[last - 1]) / 2
-    # Where sweeps strike in columns, all clusters are slight and none is suspect.
-    faint = np.diff(cuts) < min(slight * len(ordered), 0.25 * np.diff(cuts).max())
-    merit = (
-        9 * (last - first) / len(ordered) - 0.5 * (middle / doubt) ** 2 - 2.0 * faint[:, None] - 2.0 * faint
-    )
-    i, j = np.unravel_index(np.where(last > first, merit, -np.inf).argmax(), merit.shape)
-    return float(ordered[cuts[i]]), float(ordered[cuts[j + 1] - 1])
+    order = np.argsort(values)
+    ordered = values[order]
+    # A stray point or two belong to no cluster, and do not join two.
+    company = np.searchsorted(ordered, ordered + gap / 2) - np.searchsorted(ordered, ordered - gap / 2)
+    order = order[company >= min(1 + len(ordered) // 120, company.max())]
+    ordered = values[order]
+    cuts = np.concatenate([[0], np.flatnonzero(np.diff(ordered) > gap) + 1, [len(ordered)]])
+    low, high, sizes = ordered[cuts[:-1]], ordered[cuts[1:] - 1], np.diff(cuts)
+    held = np.concatenate([[0], np.cumsum(sizes**evenness)])
+    merit = 9 * (held[1:] - held[:-1, None]) / held[-1] - 0.5 * ((low[:, None] + high) / 2 / doubt) ** 2
+    if across is not None and len(sizes) > 1:
+        depths = np.maximum.reduceat(across[order], cuts[:-1]) - np.minimum.reduceat(across[order], cuts[:-1])
+        gaps = low[1:] - high[:-1]
+        # Sweeps that strike in columns make thin clusters too, but at even gaps.
+        apart = (np.minimum(np.append(gaps, 9), np.append(9, gaps)) > 1.6 * gaps.min()) | (sizes < 0.35 * sizes.max())
+        rope = 4.0 * (apart & (sizes < 0.25 * len(ordered)) & (depths < 0.14) & (high - low < 0.12))
+        merit -= rope[:, None] + rope
+    i, j = np.unravel_index(np.where(high >= low[:, None], merit, -np.inf).argmax(), merit.shape)
+    return float(low[i]), float(high[j])
 
 
 @cache

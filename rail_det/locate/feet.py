@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rail_det.classes import CABINET, MAST, ROD
-from rail_det.locate.ground import ground_height
+from rail_det.locate.ground import above_the_bank, ground_height
 from rail_det.locate.sections import Fit, fit_block, fit_shaft
 
 REACH = 1.9  # of the points that a fit needs
@@ -28,9 +28,10 @@ def _fit(label: int, points: np.ndarray, away: float) -> Fit | None:
     if label == MAST:
         return fit_shaft(points[(heights > 0.7) & (heights < 6.5) & (out < 1.1)], away, 0.75, leans=True)
     if label == CABINET:
-        return fit_block(points[(heights > 0.5) & (heights < 2.5)], 1.6, 0.3)
+        return fit_block(points[(heights > 0.5 + 0.25 * np.abs(points[:, 1])) & (heights < 2.5)], 1.6, 0.3)
     if label == ROD:
-        return fit_block(points[(heights > 0.1) & (heights < 0.75) & (out < 0.95)], 0.95, 0.3)
+        heights = above_the_bank(points, 1.0)
+        return fit_block(points[(heights > 0.12) & (heights < 0.75) & (out < 0.95)], 0.95, 0.3)
     return fit_shaft(points[(heights > 0.6) & (heights < 2.6) & (out < 0.6)], away, 0.4, leans=False)
 
 

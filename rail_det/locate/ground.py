@@ -19,12 +19,22 @@ def ground_height(points: np.ndarray, clear: float) -> float | None:
     low, out = low[out > clear], out[out > clear]
     if len(low) < _FEWEST:
         return None
-    nearness = 1 / (1 + ((out - clear) / 0.5) ** 4)
+    # Ground beside a track changes quickly across it and slowly along it.
+    nearness = 1 / (1 + ((out - clear) / 1.0) ** 4) / (1 + (low[:, 1] / 0.35) ** 2) ** 1.5
     design, z = np.column_stack([np.ones(len(low)), low[:, :2]]), low[:, 2]
-    weights = nearness / (1 + ((z - np.quantile(z, 0.35)) / 0.4) ** 2)
+    weights = nearness / (1 + ((z - np.quantile(z[nearness >= np.quantile(nearness, 0.7)], 0.35)) / 0.4) ** 2)
     for tolerance in (0.3, 0.15, 0.08, 0.05, 0.05):
         weighted = design.T * weights
-        plane = np.linalg.solve(weighted @ design + np.diag([0, 0.02, 0.02]) * weights.sum(), weighted @ z)
+        plane = np.linalg.solve(weighted @ design + np.diag([0, 0.05, 0.003]) * weights.sum(), weighted @ z)
         above = z - design @ plane
         weights = nearness / (1 + (above / np.where(above > 0, tolerance, 2.5 * tolerance)) ** 2) ** 2
     return float(plane[0])
+
+
+def above_the_bank(points: np.ndarray, clear: float) -> np.ndarray:
+    """Each point's height over the ground's cross-section, as it lies more than ``clear`` metres along the track."""
+    beside = points[(np.abs(points[:, 0]) > clear) & (np.abs(points[:, 2]) < 1.6)]
+    if len(beside) < _FEWEST:
+        return points[:, 2]
+    profile = beside[lowest_per_cell(beside * [0, 1, 1], 0.1)]
+    return points[:, 2] - np.interp(points[:, 1], profile[:, 1], profile[:, 2])

@@ -9,6 +9,7 @@ import numpy as np
 
 from rail_det.geometry.frames import turned
 from rail_det.locate.edges import (
+    bare_layers,
     centred_interval,
     fit_span,
     sharpness,
@@ -53,14 +54,17 @@ def isolate(xy: np.ndarray, heights: np.ndarray, away: float, reach: float) -> n
     near = np.flatnonzero((np.abs(xy[:, 0]) < reach) & (np.abs(xy[:, 1]) < reach))
     if len(near) < FEWEST_POINTS:
         return near
+    near = near[bare_layers(xy[near], heights[near], away)]
+    if len(near) < FEWEST_POINTS:
+        return near
     cell = float(np.clip(0.42 / np.sqrt(len(near)), 0.02, 0.06))
     tall = near[upright(xy[near], heights[near], cell, 0.42 * np.ptp(heights[near]))]
     if len(tall) < FEWEST_POINTS:
         return tall
     x, y = xy[tall].T
-    in_line = _between(y, centred_interval(y, 0.1, 0.06), 0)
-    along = centred_interval(x[in_line], 0.06, 0.045, 0.15)
-    across = centred_interval(y[_between(x, along, 0)], 0.09, 0.06)
+    in_line = _between(y, centred_interval(y, 0.1, 0.06, 0.6), 0)
+    along = centred_interval(x[in_line], 0.06, 0.045, across=y[in_line])
+    across = centred_interval(y[_between(x, along, 0)], 0.09, 0.06, 0.6)
     near = near[_between(xy[near, 0], along, 0.015)]
     depth = np.sort(xy[near, 1] * away)
     front, back = sorted(np.array(across) * away)
@@ -86,7 +90,7 @@ def _lone_face(
 ) -> tuple[float, float] | None:
     """If the middle of a section shows one flat face only: its y at the ground, and how far the sides reach before it."""
     inner = np.abs(own[0] - ends[0].mean(axis=0)) < 0.3 * (ends[0, 1] - ends[0, 0])
-    if inner.sum() < max(6, 0.25 * len(heights)):
+    if inner.sum() < max(6, 0.12 * len(heights)):
         return None
     y, z = own[1, inner], heights[inner]
     on_it = np.abs(y - np.median(y)) < 0.055
@@ -136,6 +140,10 @@ def _rectangle(xy: np.ndarray, heights: np.ndarray, lean: np.ndarray | None, awa
                 0.02**2 + (0.1 * width) ** 2,
                 "one face",
             )
+    if method == "rectangle" and sizes[1] < 0.13:  # too few sweeps to show a face, and no shaft is so thin
+        depth = max(width, 0.22) if lean is not None else width
+        centre[1], variance[1] = spans[1].ends[int(away < 0)] + away * max(depth, sizes[1]) / 2, (0.25 * depth) ** 2
+    variance[1] += (0.12 * gaps[0]) ** 2
     if sizes[0] < 0.06:  # one sweep crossed it
         variance += 0.07**2
     lines = np.concatenate([ends, ends.mean(axis=1, keepdims=True)], axis=1)

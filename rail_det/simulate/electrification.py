@@ -48,18 +48,24 @@ class OverheadLine:
     def build(self) -> None:
         rng = self.rng
         s, before, stagger = -OVERRUN + rng.uniform(0, 30), None, 0.25
-        until_rod = rng.integers(1, 4)
+        until_rod, built = rng.integers(1, 4), []
         while s < self.line.length + OVERRUN:
             support = self._support(s)
             if before is not None:
                 self._span(before, s, stagger)
             until_rod -= 1
+            built += support
             for mast in support:
                 if until_rod <= 0:
                     self._tension(mast)
                     until_rod = 0 if rng.random() < 0.15 else rng.geometric(self.world.rod_share)
             before, stagger = s, -stagger
             s += rng.uniform(*self.world.spans)
+        for mast in built:  # even a short survey has a rod
+            if any(asset.label == ROD and 0 < asset.s < self.line.length for asset in self.scene.assets):
+                break
+            if 12 < mast.s < self.line.length - 12:
+                self._tension(mast)
 
     def _house(self, seed: int) -> Rng:
         """Random numbers that repeat the line's usual design, most of the time."""

@@ -188,9 +188,7 @@ def test_bare_ground_gives_an_empty_register(tmp_path):
 def test_a_register_of_a_later_format_is_refused(detected, tmp_path):
     shutil.copy(detected / "assets.gpkg", tmp_path)
     with sqlite3.connect(tmp_path / "assets.gpkg") as database:
-        database.execute(
-            """update gpkg_metadata set metadata = replace(metadata, '"version">1', '"version">2')"""
-        )
+        database.execute("update rail_det set value = replace(value, '1', '2') where key = 'format'")
     with pytest.raises(RailDetError, match="version 2"):
         read_register(tmp_path)
     assert json.loads((detected / "run.json").read_text())["version"] == 1

@@ -118,7 +118,7 @@ def test_laz_labels_the_assets_own_points(detected, cloud, assets, tmp_path):
     assert set(points["uid"]) == set(range(len(assets) + 1))
     for label in (1, 2, 3, 4):
         ours, true = points["label"] == label, cloud.label == label
-        assert (ours & true).sum() / (ours | true).sum() > 0.45
+        assert true[ours].mean() > 0.8 and ours[true].mean() > 0.3  # true labels take in some ground
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ def test_every_version_gives_back_its_points(tmp_path_factory, form, suffix, cou
 
 @pytest.mark.parametrize("name", ["a.laz", "a.las", "a.copc.laz"])
 def test_shards_hold_each_point_once(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(scans, "SHARD_POINTS", 30_000)
+    monkeypatch.setattr(scans, "SHARD_POINTS", 1000)
     path = write_las(tmp_path / name.replace(".copc", ""), XYZ)
     if "copc" in name:
         pdal.Pipeline(
@@ -87,7 +87,7 @@ def test_tiles_must_agree_on_their_crs_but_not_on_its_spelling(tmp_path):
     write_las(tmp_path / "empty.laz", XYZ[:0])
     assert len(open_survey([tmp_path, tmp_path / "a.laz"]).scans) == 2
     write_las(tmp_path / "c.laz", XYZ[:9], "EPSG:25831")
-    with pytest.raises(RailDetError, match=r"disagree.*a\.laz.*c\.laz"):
+    with pytest.raises(RailDetError, match=r"disagree.*c\.laz has ETRS89.*[ab]\.laz has WGS 84"):
         open_survey([tmp_path])
 
 

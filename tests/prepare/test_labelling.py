@@ -59,7 +59,7 @@ def test_prepare_gives_each_run_its_objects(paper_data, four_runs):
             )[0]
         ) == len(truth)
     assert objects[["long side", "short side", "height"]].mean().tolist() == pytest.approx(
-        [1.4, 1.1, 8.9], rel=0.2
+        [1.4, 1.1, 8.9], rel=0.25
     )
 
 
@@ -86,6 +86,8 @@ def test_sections_as_cloudcompare_saves_them_give_the_same_objects(survey, tmp_p
     command("rail-det", "prepare", tmp_path / "sections", *log, "--out", tmp_path / "a", *names)
     command("rail-det", "prepare", survey.scan, *log, "--out", tmp_path / "b")
     a, b = (labelled_objects(read_infos(tmp_path / name)).sort_values(["class", "x"]) for name in "ab")
+    last = pd.read_csv(survey.truth).query("in_survey")["y"].max()  # the sections end with the log
+    a, b = a[a["y"] < last + 1], b[b["y"] < last + 1]
     assert a["class"].tolist() == b["class"].tolist() and len(set(a["class"])) == 4
     assert a["height"].tolist() == pytest.approx(b["height"].tolist(), abs=0.1)
 

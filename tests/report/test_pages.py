@@ -50,7 +50,8 @@ def test_a_review_by_keyboard_survives_a_reload_and_makes_a_second_register(
     sure = [float(score) for score in column(page, 6)][len(register.doubtful) :]
     assert sure == sorted(sure)
     page.select_option("#filter", "mast")
-    rejected, changed, accepted = column(page, 1)[-3:]
+    page.get_by_role("columnheader", name="Chainage").click()
+    rejected, changed, accepted = column(page, 1)[2:5]
     page.get_by_role("cell", name=rejected).click()
     for key in ("a", "u", "r", "j", "a", "k", "3", "m", "4", "Shift+ArrowRight", "Enter"):
         page.keyboard.press(key)
