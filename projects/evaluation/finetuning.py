@@ -1,4 +1,7 @@
-"""Does 1 km of review halve the errors on the rest of a line with unfamiliar assets? The simulated truth plays the reviewer."""
+"""Does 1 km of review halve the errors on the rest of a line with unfamiliar assets?
+
+The simulated truth plays the reviewer.
+"""
 
 import argparse
 import shutil

@@ -7,6 +7,7 @@ from typing import Any
 import laspy
 import numpy as np
 import pandas as pd
+from scipy.spatial import cKDTree
 
 from rail_det.detect.survey import detect
 from rail_det.evaluation import truth
@@ -54,7 +55,9 @@ def clutter_outcomes(folder: Path, cloud: np.ndarray, **how: Any) -> pd.Series:
         register.assets,
         truth_table(scene, np.bincount(points.uid, minlength=len(scene.assets) + 1), np.zeros(3)),
     )
-    return rows.loc[rows["outcome"] == "false", "class"].value_counts()
+    false = rows[rows["outcome"] == "false"]
+    in_cloud = cKDTree(Cloud.join(pasted).xyz[:, :2]).query(false[["x", "y"]].to_numpy(float))[0] < 2
+    return false.loc[in_cloud, "class"].value_counts()
 
 
 def main(args: list[str] | None = None) -> None:

@@ -1,4 +1,7 @@
-"""The permutation study: train, validate and test on every order of four runs. Prints tables 1 to 5 and the locational error."""
+"""The permutation study: train, validate and test on every order of four runs.
+
+Prints tables 1 to 5 and the locational error.
+"""
 
 import sys
 from pathlib import Path
@@ -62,7 +65,7 @@ def main(args: list[str] | None = None) -> None:
         "Table 1: the runs": paper_tables.runs_table(infos),
         "Table 2: objects, and their points as mean (deviation)": paper_tables.occurrence_table(infos),
         "Table 3: mean boxes of the first run, in m": paper_tables.anchor_table(infos),
-        f"Table 4: AP of {options.model}, as mean (deviation) over {len(results)} permutations": paper_tables.precision_table(
+        f"Table 4: {options.model}, mean (deviation) over {len(results)} permutations": paper_tables.precision_table(
             results
         ),
         "Table 5: AUReC of masts by point count": paper_tables.recall_table(results),

@@ -18,7 +18,7 @@ from rail_det.report.text import publish_tables
 CONFIGS = Path(__file__).resolve().parents[2] / "configs" / "rail"
 STUDIED = list(CLASSES[:3])  # the paper's new line has too few cabinets
 # The subsets that train. Halves come in both orders, as the paper counts twelve; the twins differ by seed.
-TRAINING = {
+TRAINING: dict[int, list[tuple[int, ...]]] = {
     0: [()],
     25: list(combinations(range(4), 1)),
     50: list(permutations(range(4), 2)),
@@ -66,7 +66,8 @@ def main(args: list[str] | None = None) -> None:
     infos = read_infos(options.new_data)
     if infos["recipe"] != "paper" or len(infos["run_points"]) > 1 or len(infos["pieces"]) < 4:
         raise RailDetError(
-            f"{options.new_data} must be four or more pieces of one run, prepared with --recipe paper, so that no two share an object."
+            f"{options.new_data} must be four or more pieces of one run, prepared with --recipe paper."
+            " Then no two share an object."
         )
     labelled = [Objects.of(piece["instances"]) for piece in infos["pieces"]]
     counts = np.array(
@@ -102,7 +103,7 @@ def main(args: list[str] | None = None) -> None:
         "Table 1: the new line": paper_tables.runs_table(infos),
         "Table 2: its objects, and their points as mean (deviation)": paper_tables.occurrence_table(infos),
         "Its four subsets": split,
-        f"Table 6: AP@0.5 of {options.model} as mean (deviation), with and without transfer learning (TL)": paper_tables.transfer_table(
+        f"Table 6: AP@0.5 of {options.model} with and without transfer learning (TL)": paper_tables.transfer_table(
             results, STUDIED
         ),
     }

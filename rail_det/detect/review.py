@@ -40,7 +40,8 @@ def _added(register: Register, review: Review, taken: frozenset[str], path: Path
     outside = ~shapely.dwithin(shapely.multipolygons(register.corridor), shapely.points(xy), _BEYOND)
     if outside.any():
         raise RailDetError(
-            f"{path} adds an asset outside the covered corridor (new {outside.argmax() + 1}). Reject it in the page, and save again."
+            f"{path} adds an asset outside the covered corridor (new {outside.argmax() + 1}). "
+            "Reject it in the page, and save again."
         )
     chainage, offset = register.chainage(xy)
     rows[["length", "width", "height"]] = np.array([_SIZES[name] for name in rows["class"]]).reshape(-1, 3)

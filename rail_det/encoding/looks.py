@@ -3,12 +3,15 @@
 from typing import Protocol
 
 import numpy as np
+from scipy.special import expit, logit, softmax
 
 from rail_det.encoding.grid import Candidates, Grid, decode
-from rail_det.encoding.views import Viewer
+from rail_det.encoding.views import Viewer, from_opposite
 
 _LEAST_HEAT = 0.06
 _MOST_CANDIDATES = 120
+_SURELY_BACKGROUND = 0.97
+_FIRST_LOOK_WEIGHT = 0.4  # of its log-odds in the score
 # Two feet of a class that are nearer than this are one asset.
 SAME_ASSET = np.array([0.8, 1.6, 1.0, 0.55])
 
@@ -32,10 +35,16 @@ def look(
     found.feet[:, 2] = viewer.ground_under(found.feet)
     found.boxes[:, 2] += found.feet[:, 2]
     if twice:
-        verdicts = networks.verify(viewer.views(found.feet)).astype(float)
-        odds = np.exp(verdicts[:, :-2] - verdicts[:, :-2].max(axis=1, keepdims=True))
-        chances = (odds / odds.sum(axis=1, keepdims=True))[:, 1:]
-        found.labels, found.scores = chances.argmax(axis=1), chances.max(axis=1)
+        views = viewer.views(found.feet)
+        verdicts = networks.verify(views).astype(float)
+        # What may be an asset is also seen from the opposite side, which steadies the verdict.
+        if (again := softmax(verdicts[:, :-2], axis=1)[:, 0] < _SURELY_BACKGROUND).any():
+            opposite = networks.verify(from_opposite(views[again]))
+            opposite[:, -2:] *= -1
+            verdicts[again] = (verdicts[again] + opposite) / 2
+        chances = softmax(verdicts[:, :-2], axis=1)[:, 1:]
+        odds = logit(np.clip([chances.max(axis=1), found.scores], 1e-6, 1 - 1e-6))
+        found.labels, found.scores = chances.argmax(axis=1), expit(odds[0] + _FIRST_LOOK_WEIGHT * odds[1])
         found.feet[:, :2] += verdicts[:, -2:]
     return found[distinct(found)]
 

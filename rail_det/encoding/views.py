@@ -64,3 +64,8 @@ class Viewer:
             index += _Z_INDEX.take(z.take(inside))
             view[index & 0xFFFFF] = view[(index >> 20) & 0xFFFFF] = view[index >> 40] = 1
         return views.reshape(-1, 3, PIXELS, PIXELS, SLABS)
+
+
+def from_opposite(views: np.ndarray) -> np.ndarray:
+    """The views of the same points after half a turn about the candidate."""
+    return np.stack([views[:, 0, :, ::-1, ::-1], views[:, 1, :, ::-1, ::-1], views[:, 2, ::-1, ::-1]], axis=1)

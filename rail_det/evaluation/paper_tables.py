@@ -11,8 +11,8 @@ from rail_det.geometry.frames import transform
 from rail_det.prepare.recipes import PIECE_LENGTH, RECIPES
 
 
-def mean_and_deviation(values: Any, digits: int = 1) -> str | None:
-    """The deviation divides by n."""
+def mean_and_deviation(values: Any, digits: int = 1) -> Any:
+    """A table's cell, or None without values. The deviation divides by n."""
     values = pd.Series(values, dtype=float).dropna()
     return f"{values.mean():.{digits}f} ({values.std(ddof=0):.{digits}f})" if len(values) else None
 

@@ -29,7 +29,7 @@ class Handover:
         )
 
     def assets(self) -> pd.DataFrame:
-        """The register's columns: feet converted, headings from the new grid's north, and radii grown by the conversion's doubt."""
+        """The register's columns: feet and headings converted, and radii grown by the conversion's doubt."""
         table, target = self.register.assets, self.reprojection.target
         xyz = self.convert(feet(table))
         if self.reprojection.transformer is not None:

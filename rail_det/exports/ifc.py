@@ -12,6 +12,7 @@ import ifcopenshell.api.root
 import ifcopenshell.api.unit
 import ifcopenshell.guid
 import numpy as np
+from pyproj import CRS
 
 from rail_det.exports.handover import Handover
 from rail_det.formats.crs import horizontal, units, vertical
@@ -62,6 +63,10 @@ def _properties(model: Any, element: Any, name: str, values: dict[str, Any]) -> 
     )
 
 
+def _datum(crs: CRS) -> str | None:
+    return crs.datum.name if crs.datum else None
+
+
 def _georeference(model: Any, context: Any, handover: Handover, origin: np.ndarray) -> None:
     crs, unit = handover.reprojection.target, units(handover.reprojection.target)[0]
     flat, heights, metre = horizontal(crs), vertical(crs), model.by_type("IfcSIUnit")[0]
@@ -79,8 +84,8 @@ def _georeference(model: Any, context: Any, handover: Handover, origin: np.ndarr
         "IfcProjectedCRS",
         Name=f"EPSG:{code}" if code else "WKT",
         Description=crs.name,
-        GeodeticDatum=flat.datum.name,
-        VerticalDatum=heights and heights.datum.name,
+        GeodeticDatum=_datum(flat),
+        VerticalDatum=heights and _datum(heights),
         MapUnit=map_unit,
     )
     if not code:

@@ -57,7 +57,8 @@ def reviewed_stretch(
     decided = rows.loc[rows["review"] != "", "chainage"]
     if decided.empty:
         raise RailDetError(
-            f"{name} has not been reviewed. Give the folder that `rail-det review` wrote, or name the checked chainages with --reviewed."
+            f"{name} has not been reviewed. Give the folder that `rail-det review` wrote, "
+            "or name the checked chainages with --reviewed."
         )
     return decided.min(), decided.max()
 

@@ -12,7 +12,6 @@ from rail_det.encoding.looks import look
 from rail_det.errors import RailDetError
 from rail_det.evaluation.candidates import errors, judge
 from rail_det.finetune.lessons import Lesson, from_dataset, from_review, reviewed_stretch
-from rail_det.finetune.training import train
 from rail_det.formats.files import stamp, write_json
 from rail_det.formats.model import ModelInfo
 from rail_det.formats.register import read_register, register_file, surveyed
@@ -20,6 +19,7 @@ from rail_det.jobs.executors import Workers, progress_bar, start_workers
 from rail_det.jobs.work import Work, working_in
 from rail_det.network.detector import Detector
 from rail_det.network.export import load_detector, save_model
+from rail_det.network.tuning import train
 from rail_det.prepare.dataset import prepare
 from rail_det.prepare.inputs import Source
 from rail_det.prepare.labels import LabelFields

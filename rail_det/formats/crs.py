@@ -15,6 +15,7 @@ from rail_det.errors import RailDetError
 SITE_GRID = (
     'ENGCRS["Site grid",EDATUM["Site"],CS[Cartesian,2],AXIS["x",east],AXIS["y",north],LENGTHUNIT["metre",1]]'
 )
+_EARTH = pyproj.Geod(ellps="GRS80")
 _MOST_DISTORTION = 0.005  # a projection that stretches more, as Web Mercator does, is not worked in
 
 
@@ -125,7 +126,7 @@ class MetricFrame:
             raise RailDetError(
                 f"the coordinates ({near[0]:.1f}, {near[1]:.1f}) cannot be in {crs.name}. Check the CRS."
             )
-        if flat.is_projected and abs(100 / flat.get_geod().line_length(lon, lat) - 1) < _MOST_DISTORTION:
+        if flat.is_projected and abs(100 / _EARTH.line_length(lon, lat) - 1) < _MOST_DISTORTION:
             return MetricFrame(crs.to_wkt(), *units(crs))
         conversion = pyproj.crs.coordinate_operation.TransverseMercatorConversion(
             round(lat[0], 1), round(lon[0], 1)
@@ -163,3 +164,8 @@ class MetricFrame:
     def roughly_from(self, crs: CRS | None, xy: np.ndarray) -> np.ndarray:
         """Plan coordinates from another CRS, or from the scan's own if that is None."""
         return self.to_metres(xy if crs is None else roughly(crs, CRS(self.crs), xy))
+
+
+def geodesic_lengths(degrees: np.ndarray) -> np.ndarray:
+    """The lengths along a line of longitudes and latitudes."""
+    return np.cumsum([0, *_EARTH.line_lengths(*degrees.T)])

@@ -61,7 +61,9 @@ def checked_header(path: Path) -> laspy.LasHeader:
     if not count and not header.number_of_evlrs and body > 1000:
         raise RailDetError(f"{path} holds points but its header counts none: it was not closed when written.")
     compressed = header.are_points_compressed and count
-    room = sum(points for points, _ in _chunks(path, header)) if compressed else body // header.point_format.size
+    room = (
+        sum(points for points, _ in _chunks(path, header)) if compressed else body // header.point_format.size
+    )
     if room < count:
         raise RailDetError(f"{path} is truncated: it holds {room:,} of the {count:,} points in its header.")
     if not (np.isfinite([*header.scales, *header.offsets]).all() and header.scales.all()):
@@ -80,10 +82,14 @@ def extents(path: Path, size: int) -> list[Extent]:
     points, offsets = np.cumsum([(0, first + _POINTER), *chunks], axis=0).T
     points = np.minimum(points, count)
     cuts = [*np.unique(points[points < count] // size, return_index=True)[1], len(chunks)]
-    return [Extent(int(offsets[a]), int(points[b] - points[a]), tuple(chunks[a:b])) for a, b in pairwise(cuts)]
+    return [
+        Extent(int(offsets[a]), int(points[b] - points[a]), tuple(chunks[a:b])) for a, b in pairwise(cuts)
+    ]
 
 
-def _decompressor(file: io.BufferedReader, header: laspy.LasHeader, extent: Extent, fields: Sequence[str]) -> lazrs.LasZipDecompressor:
+def _decompressor(
+    file: io.BufferedReader, header: laspy.LasHeader, extent: Extent, fields: Sequence[str]
+) -> lazrs.LasZipDecompressor:
     """The extent's chunks as a LAZ stream of their own: lazrs cannot seek among chunks of uneven size, as COPC's are."""
     layers = Layers.XY_RETURNS_CHANNEL | Layers.Z
     for name in fields:
@@ -95,7 +101,9 @@ def _decompressor(file: io.BufferedReader, header: laspy.LasHeader, extent: Exte
     return lazrs.LasZipDecompressor(stream, _laszip(header), layers.to_lazrs())
 
 
-def decode(path: Path, extent: Extent, fields: Sequence[str], batch: int) -> Iterator[laspy.ScaleAwarePointRecord]:
+def decode(
+    path: Path, extent: Extent, fields: Sequence[str], batch: int
+) -> Iterator[laspy.ScaleAwarePointRecord]:
     """Only x, y, z and the fields named are sure to be decoded."""
     header = read_header(path)
     with path.open("rb") as file:

@@ -34,7 +34,7 @@ def pack_plan(points: np.ndarray, window: tuple[float, float, float, float]) -> 
         np.ravel_multi_index(cells, shades.shape, mode="clip"),
         np.searchsorted(_SHADES, points[:, 3]).astype(np.uint8),
     )
-    image, stream = Image.frombytes("P", shades.shape[::-1], shades.tobytes()), io.BytesIO()
+    image, stream = Image.frombytes("P", (shades.shape[1], shades.shape[0]), shades.tobytes()), io.BytesIO()
     image.putpalette(
         [
             channel
@@ -49,7 +49,10 @@ def pack_plan(points: np.ndarray, window: tuple[float, float, float, float]) -> 
 def ground_places(window: tuple[float, float, float, float]) -> np.ndarray:
     """Where in a piece the ground's height is kept."""
     left, bottom, right, top = window
-    return np.mgrid[left:right:GROUND_STEP, bottom:top:GROUND_STEP].reshape(2, -1).T
+    x, y = np.meshgrid(
+        np.arange(left, right, GROUND_STEP), np.arange(bottom, top, GROUND_STEP), indexing="ij"
+    )
+    return np.column_stack([x.ravel(), y.ravel()])
 
 
 def pack_heights(heights: np.ndarray) -> str:

@@ -1,8 +1,10 @@
 """Positions to compare with: a register, a CSV table, any vector file or a feature service."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from pathlib import Path
 
 import geopandas
@@ -50,7 +52,7 @@ class Reference:
 
 
 def _plain(value: object) -> str:
-    return re.sub(r"[\s_-]+", "_", _text(value).strip().casefold())
+    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", _text(value)).casefold()).strip("_")
 
 
 def _text(value: object) -> str:
@@ -64,7 +66,8 @@ def _column(table: pd.DataFrame, wanted: str, option: str, name: str) -> pd.Seri
     found = next((own for own in [wanted, *table] if own in table and _plain(own) == _plain(wanted)), None)
     if found is None:
         raise RailDetError(
-            f"{name} has no field {wanted!r}; choose {option} from {', '.join(own for own in table if own != 'geometry')}."
+            f"{name} has no field {wanted!r}; "
+            f"choose {option} from {', '.join(own for own in table if own != 'geometry')}."
         )
     return table[found]
 
@@ -78,11 +81,12 @@ def _standard(table: pd.DataFrame, xy: np.ndarray, fields: Fields, name: str, cr
         }
         values = _column(table, fields.class_field, "--class-field, or give --class,", name)
         classes = values.map(_plain).map(known)
-        if len(table) and classes.isna().all():
-            examples = ", ".join(sorted(set(values.map(_text)))[:6])
-            raise RailDetError(
-                f"{name} has none of our classes; its {fields.class_field} holds {examples}. Map them with --classes."
-            )
+        unknown = sorted(set(values[classes.isna()].map(_text)))
+        # Other kinds of asset are left out, but a blank or a slip of the pen may be one of ours.
+        doubtful = [value for value in unknown if not value or get_close_matches(_plain(value), known, cutoff=0.8)]
+        if doubtful := unknown if classes.isna().all() else [] if fields.classes else doubtful:
+            examples = ", ".join(map(repr, doubtful[:6]))
+            raise RailDetError(f"{name} has the unknown classes {examples}. List those to compare with --classes.")
     id_field = fields.id_field or next(
         (own for wanted in _IDS for own in table if _plain(own) == wanted), None
     )

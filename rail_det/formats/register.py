@@ -118,7 +118,11 @@ def write_geopackage(register: Register, path: Path) -> None:
     shapes("corridor", {}, register.corridor, "Polygon")
     shapes("observed", {}, register.observed, "Polygon")
     shapes("not_covered", register.gaps.drop(columns="line"), register.gaps["line"], "LineString")
-    parts = {"format": STAMP, "record": register.record, "routes": [route.tolist() for route in register.routes]}
+    parts = {
+        "format": STAMP,
+        "record": register.record,
+        "routes": [route.tolist() for route in register.routes],
+    }
     rows = [
         *(("run", key, json.dumps(value)) for key, value in parts.items()),
         *(("points", *item) for item in register.previews.items()),
@@ -196,7 +200,8 @@ def surveyed(folder: Path, register: Register, scans: Sequence[Path] = ()) -> Su
     paths = scans or scan_paths(folder)
     if not paths or not all(Path(path).exists() for path in paths):
         raise RailDetError(
-            f"The scan of {folder}, {register.record['scans'][0]['name']}, is needed and was not found. Give it with --scan."
+            f"The scan of {folder}, {register.record['scans'][0]['name']}, is needed and was not found. "
+            "Give it with --scan."
         )
     survey = open_survey(paths, register.frame.crs)
     if sum(scan.count for scan in survey.scans) != sum(scan["points"] for scan in register.record["scans"]):

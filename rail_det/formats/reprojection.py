@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import pyproj
 from pyproj import CRS, Transformer
-from pyproj.aoi import AreaOfInterest
-from pyproj.transformer import TransformerGroup
+from pyproj.transformer import AreaOfInterest, TransformerGroup
 
 from rail_det.errors import RailDetError
 from rail_det.formats.crs import horizontal, is_local, offline, parse_crs, roughly, same_plan, units, vertical
@@ -72,7 +71,9 @@ class Reprojection:
         own = vertical(self.target)
         if self.converts_heights:
             start = vertical(self.source)
-            return f"converted from {start.name if start else 'ellipsoidal height'} to {own.name if own else 'ellipsoidal height'}"
+            return "converted from " + " to ".join(
+                one.name if one else "ellipsoidal height" for one in (start, own)
+            )
         return f"not converted: {own.name if own else 'as in the scan'}"
 
     def record(self) -> dict[str, Any]:
@@ -105,19 +106,19 @@ def _best(source: CRS, target: CRS, area: AreaOfInterest | None, limit: float) -
         grids = [grid.short_name for grid in operation.grids if not grid.available]
         if grids and 0 <= operation.accuracy <= limit:
             raise RailDetError(
-                f"{route} within {limit:g} m, PROJ needs the {'grids' if len(grids) > 1 else 'grid'} {' and '.join(grids)}.\n"
+                f"{route} within {limit:g} m, PROJ needs the grid{'s' * (len(grids) > 1)} {' and '.join(grids)}.\n"
                 f"Get each with `projsync --file NAME` or from conda-forge's proj-data, or name its folder with --grids."
             )
-    best = min(
-        (one.accuracy for one in [*rated, *group.unavailable_operations] if one.accuracy >= 0), default=None
-    )
+    accuracies = [one.accuracy for one in rated] + [one.accuracy for one in group.unavailable_operations]
+    best = min((accuracy for accuracy in accuracies if accuracy >= 0), default=None)
     quality = (
         "PROJ knows no route here"
         if best is None
         else f"PROJ's best route is good to {best:g} m, and {limit:g} m is needed"
     )
     raise RailDetError(
-        f"{route}, {quality}.\nState the survey's real frame with --source-crs: one tagged WGS 84 / UTM 31N is often EPSG:25831 (ETRS89)."
+        f"{route}, {quality}.\n"
+        "State the survey's real frame with --source-crs: one tagged WGS 84 / UTM 31N is often EPSG:25831 (ETRS89)."
     )
 
 

@@ -206,7 +206,10 @@ def read_shard(
     with _reading(path):
         if shard.scan.is_las:
             for points in las.decode(path, shard.extent, fields, batch):
-                yield [np.asarray(points[axis]) for axis in "xyz"], {name: np.asarray(points[name]) for name in fields}
+                yield (
+                    [np.asarray(points[axis]) for axis in "xyz"],
+                    {name: np.asarray(points[name]) for name in fields},
+                )
             return
         import pdal
 

@@ -97,7 +97,11 @@ def _layout(lines: list[str], suffices: Callable[[list[str]], bool]) -> tuple[in
         for own, names in _headers(line):
             if len(names) > 1 and suffices(names) and not (found and found[0] == number and found[3]):
                 rows = [row for row in lines[number + 1 : number + 12] if _is_data(row)]
-                fitting = [one for one in (own, _BLANKS) if 2 * sum(_fits(row, one, len(names)) for row in rows) > len(rows)]
+                fitting = [
+                    one
+                    for one in (own, _BLANKS)
+                    if 2 * sum(_fits(row, one, len(names)) for row in rows) > len(rows)
+                ]
                 if fitting or not (found and (found[0] == number or found[3])):
                     found = number, names, [*fitting, own][0], bool(fitting)
     return found[:3] if found else None

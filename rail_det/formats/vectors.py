@@ -45,6 +45,8 @@ def write_layer(
         if shapes is None
         else geopandas.GeoDataFrame(table, geometry=np.asarray(shapes, object), crs=crs)
     )
+    # The file is a draft until it is renamed, so there is no need to wait for the disk after every layer.
+    pyogrio.set_gdal_config_options({"OGR_SQLITE_SYNCHRONOUS": "OFF", "OGR_SQLITE_JOURNAL": "MEMORY"})
     with gdal_errors(path, "written; is the disk full?"):
         pyogrio.write_dataframe(
             layer,

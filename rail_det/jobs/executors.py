@@ -1,8 +1,10 @@
 """Where tasks run. The task code is the same everywhere."""
 
+import ctypes
 import logging
 import multiprocessing
 import os
+import platform
 import signal
 import sys
 import threading
@@ -22,6 +24,7 @@ from rail_det.errors import RailDetError, one_line
 T = TypeVar("T")
 MOST_WORKERS = 256
 _BY_DEFAULT = 8  # at most; more only on request, as each worker takes a few hundred MB
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _AHEAD = 1000  # tasks handed out but not finished
 
 
@@ -33,12 +36,20 @@ def _start_worker() -> None:
     """Keep to one core, leave Ctrl-C to the parent, and never outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     _one_thread()
+    _keep_memory()
 
     def watch() -> None:
         multiprocessing.parent_process().join()  # type: ignore[union-attr]
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def _keep_memory() -> None:
+    """Have glibc reuse the large arrays that each task frees. Faulting in fresh pages takes a fifth of the time."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, size in ((_M_TRIM_THRESHOLD, 256 << 20), (_M_MMAP_THRESHOLD, 64 << 20)):
+            ctypes.CDLL(None).mallopt(option, size)
 
 
 def _one_thread() -> None:

@@ -66,7 +66,9 @@ def bare_layers(xy: np.ndarray, heights: np.ndarray, away: float) -> np.ndarray:
     return bare[layers]
 
 
-def centred_interval(values: np.ndarray, doubt: float, gap: float, evenness: float = 1.0, across: np.ndarray | None = None) -> tuple[float, float]:
+def centred_interval(
+    values: np.ndarray, doubt: float, gap: float, evenness: float = 1.0, across: np.ndarray | None = None
+) -> tuple[float, float]:
     """The run of clusters that holds most of the values and is centred within about ``doubt`` of zero.
 
     An ``evenness`` under 1 lifts faint clusters, such as a far flange. Given the other coordinate, a slight
@@ -86,8 +88,10 @@ def centred_interval(values: np.ndarray, doubt: float, gap: float, evenness: flo
         depths = np.maximum.reduceat(across[order], cuts[:-1]) - np.minimum.reduceat(across[order], cuts[:-1])
         gaps = low[1:] - high[:-1]
         # Sweeps that strike in columns make thin clusters too, but at even gaps.
-        apart = (np.minimum(np.append(gaps, 9), np.append(9, gaps)) > 1.6 * gaps.min()) | (sizes < 0.35 * sizes.max())
-        rope = 4.0 * (apart & (sizes < 0.25 * len(ordered)) & (depths < 0.14) & (high - low < 0.12))
+        apart = (np.minimum(np.append(gaps, 9), np.append(9, gaps)) > 1.6 * gaps.min()) | (
+            sizes < 0.35 * sizes.max()
+        )
+        rope = 4.0 * (apart & (sizes < 0.33 * len(ordered)) & (depths < 0.14) & (high - low < 0.12))
         merit -= rope[:, None] + rope
     i, j = np.unravel_index(np.where(high >= low[:, None], merit, -np.inf).argmax(), merit.shape)
     return float(low[i]), float(high[j])
@@ -157,7 +161,7 @@ def slopes_of_both(values: np.ndarray, heights: np.ndarray, lean: float) -> tupl
         + 0.04 * (widening < 0.002) * np.exp(-np.abs(widening) / 0.03)
         + 1e-6
     )
-    cost = _envelope_cost(-values, heights, 14)[:, None] + _envelope_cost(values, heights, 14)
+    cost = _envelope_cost(-values, heights, 24)[:, None] + _envelope_cost(values, heights, 24)
     chance = _posterior(prior + _plumb(lean + extra) - cost)
     return np.array([(chance * low).sum(), (chance * high).sum()]), _mean_and_spread(chance, extra)[1]
 
@@ -186,7 +190,7 @@ def fit_span(
     outward = outward - (way * slopes)[:, None] * rise
     # What lies before the face that looks at the scanner is a plate or a cable, and not the section.
     facing = way == -away
-    ranks = len(values) - 1 - np.where(facing, len(values) // 9, (len(values) + 60) // 120)
+    ranks = len(values) - 1 - np.where(facing, len(values) // 9, (len(values) + 60) // 250)
     guess = np.partition(outward, ranks, axis=1)[[0, 1], ranks]
     index = np.floor((outward - guess[:, None]) / _BIN).astype(np.intp) + _INSIDE
     counts = np.array(

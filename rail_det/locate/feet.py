@@ -26,7 +26,7 @@ class Foot:
 def _fit(label: int, points: np.ndarray, away: float) -> Fit | None:
     heights, out = points[:, 2], np.maximum(np.abs(points[:, 0]), np.abs(points[:, 1]))
     if label == MAST:
-        return fit_shaft(points[(heights > 0.7) & (heights < 6.5) & (out < 1.1)], away, 0.75, leans=True)
+        return fit_shaft(points[(heights > 0.7) & (heights < 7.5) & (out < 1.1)], away, 0.75, leans=True)
     if label == CABINET:
         return fit_block(points[(heights > 0.5 + 0.25 * np.abs(points[:, 1])) & (heights < 2.5)], 1.6, 0.3)
     if label == ROD:
@@ -66,7 +66,7 @@ def measure(
     pose_accuracy: float,
     guess_error: float = 1.0,
 ) -> Foot:
-    """``points`` are along and across the track from a guess at the foot, which is good to ``guess_error`` times the usual."""
+    """``points`` are along and across the track from a guess, whose error is ``guess_error`` times the usual."""
     guess = _GUESS_SPREAD[label] * guess_error
     ground = ground_height(points, _CLEAR[label])
     above = points - [0, 0, ground or 0.0]
@@ -74,7 +74,7 @@ def measure(
     runs = [run for run in split_runs(passes) if (run & on_it).sum() >= _RUN_POINTS]
 
     def credible(fit: Fit | None) -> bool:
-        return fit is not None and np.hypot(*fit.xy) < 3 * guess
+        return fit is not None and np.hypot(*fit.xy) < 4.5 * guess
 
     fits = [_fit(label, above[run], away) for run in runs] if len(runs) > 1 else []
     sure = [fit for fit in fits if fit is not None and credible(fit) and fit.spread < 0.025]

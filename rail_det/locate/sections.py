@@ -58,12 +58,12 @@ def isolate(xy: np.ndarray, heights: np.ndarray, away: float, reach: float) -> n
     if len(near) < FEWEST_POINTS:
         return near
     cell = float(np.clip(0.42 / np.sqrt(len(near)), 0.02, 0.06))
-    tall = near[upright(xy[near], heights[near], cell, 0.42 * np.ptp(heights[near]))]
+    tall = near[upright(xy[near], heights[near], cell, 0.3 * np.ptp(heights[near]))]
     if len(tall) < FEWEST_POINTS:
         return tall
     x, y = xy[tall].T
     in_line = _between(y, centred_interval(y, 0.1, 0.06, 0.6), 0)
-    along = centred_interval(x[in_line], 0.06, 0.045, across=y[in_line])
+    along = centred_interval(x[in_line], 0.08, 0.06, across=y[in_line])
     across = centred_interval(y[_between(x, along, 0)], 0.09, 0.06, 0.6)
     near = near[_between(xy[near, 0], along, 0.015)]
     depth = np.sort(xy[near, 1] * away)
@@ -133,7 +133,7 @@ def _rectangle(xy: np.ndarray, heights: np.ndarray, lean: np.ndarray | None, awa
         if in_front > 0.25 * width:
             # The web of an H, between its flanges: the middle of the section.
             centre[1], variance[1], method = place + 0.008 * away, 0.008**2 + spans[1].spread ** 2, "web"
-        elif sizes[1] < 0.8 * width and width < 0.45:
+        elif sizes[1] < 0.8 * width and width < (0.45 if sizes[1] < 0.07 else 0.34):
             # The rest is hidden. Most sections are about as deep as they are wide.
             centre[1], variance[1], method = (
                 place + away * 0.53 * width,
@@ -142,7 +142,10 @@ def _rectangle(xy: np.ndarray, heights: np.ndarray, lean: np.ndarray | None, awa
             )
     if method == "rectangle" and sizes[1] < 0.13:  # too few sweeps to show a face, and no shaft is so thin
         depth = max(width, 0.22) if lean is not None else width
-        centre[1], variance[1] = spans[1].ends[int(away < 0)] + away * max(depth, sizes[1]) / 2, (0.25 * depth) ** 2
+        centre[1], variance[1] = (
+            spans[1].ends[int(away < 0)] + away * max(depth, sizes[1]) / 2,
+            (0.25 * depth) ** 2,
+        )
     variance[1] += (0.12 * gaps[0]) ** 2
     if sizes[0] < 0.06:  # one sweep crossed it
         variance += 0.07**2
@@ -213,7 +216,7 @@ def fit_shaft(points: np.ndarray, away: float, reach: float, leans: bool) -> Fit
     if round_ is None or square.method == "web":
         return square
     # Noise can make either look like the other; then the foot lies between the two, and is less sure.
-    chance = 1 / (1 + np.exp(np.clip((square.evidence - round_.evidence) * min(len(own), 25), -30, 30)))
+    chance = 1 / (1 + np.exp(np.clip((square.evidence - round_.evidence) * min(len(own), 10), -30, 30)))
     apart = ((square.xy - round_.xy) ** 2).mean()
     variance = (
         chance * round_.spread**2 + (1 - chance) * square.spread**2 + (chance * (1 - chance) + 0.03) * apart
@@ -230,14 +233,19 @@ def fit_block(points: np.ndarray, reach: float, thinnest: float) -> Fit | None:
     near = points[np.hypot(points[:, 0], points[:, 1]) < 0.6 * reach + 0.2]
     turn = best_turn(near[:, :2], reach) if len(near) >= FEWEST_POINTS else 0.0
     xy = turned(points[:, :2], -turn)
-    own = np.abs(xy[:, 1]) < 0.6
-    for axis in (0, 1, 0):
-        own = _between(xy[:, axis], centred_interval(xy[own, axis], 0.1, 0.08), 0) if own.any() else own
-    own &= _between(xy[:, 1], centred_interval(xy[own, 1], 0.1, 0.08), 0) if own.any() else own
+    front = np.abs(xy[:, 1]) < 0.6
+    if front.sum() < FEWEST_POINTS:
+        return None
+    # Gaps in a row are narrow and show in the dense front; a roof seen at a slant has wide ones of its own.
+    own = _between(xy[:, 0], centred_interval(xy[front, 0], 0.13, 0.07), 0.02)
+    own &= _between(xy[:, 1], centred_interval(xy[own, 1], 0.1, 0.25, 0.3), 0.1)
     if own.sum() < FEWEST_POINTS:
         return None
-    spans = [fit_span(xy[own, axis], points[own, 2]) for axis in (0, 1)]
-    if min(span.ends[1] - span.ends[0] for span in spans) < thinnest:
+    ordered = np.sort(xy[own], axis=0)
+    # An end that few points reach lies further out than the last of them.
+    thinning = np.array([ordered[4] - ordered[0], ordered[-1] - ordered[-5]]) / 4
+    low, high = ordered[1] - 2 * thinning[0], ordered[-2] + 2 * thinning[1]
+    if (high - low).min() < thinnest or (high - low).max() > 1.8 * reach:
         return None
-    spread = np.sqrt(np.mean([span.spread**2 for span in spans]) + 0.015**2 + 0.25**2 / own.sum())
-    return Fit(turned(np.array([span.ends.mean() for span in spans]), turn), float(spread), "footprint")
+    spread = np.sqrt(0.022**2 + 2 * (thinning**2).sum())
+    return Fit(turned((low + high) / 2, turn), float(spread), "footprint")

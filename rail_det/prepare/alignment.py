@@ -6,7 +6,7 @@ import numpy as np
 from pyproj import CRS
 
 from rail_det.errors import RailDetError, about
-from rail_det.formats.crs import MetricFrame, horizontal, is_local, units
+from rail_det.formats.crs import MetricFrame, geodesic_lengths, horizontal, is_local, units
 from rail_det.formats.logs import read_logs
 from rail_det.geometry.polyline import Polyline, lengths_along
 
@@ -34,6 +34,6 @@ def read_alignment(path: Path, frame: MetricFrame) -> Polyline:
     if not np.isfinite(xy).all() or lengths_along(xy)[-1] < 1:
         raise RailDetError(f"{path} is no line on the scan's map. Check its CRS.")
     if horizontal(crs).is_geographic:
-        return Polyline(xy, np.cumsum([0, *horizontal(crs).get_geod().line_lengths(*drawn.T)]))
+        return Polyline(xy, geodesic_lengths(drawn))
     stations = lengths_along(drawn) * units(crs)[0]
     return Polyline(xy, stations if abs(stations[-1] / lengths_along(xy)[-1] - 1) < 0.01 else None)

@@ -196,7 +196,8 @@ class Inputs:
         )
         if part.count > MOST_POINTS_IN_A_PIECE:
             raise RailDetError(
-                f"{self.survey.name} has {part.count:,} points around {piece.start:.0f} m along the line; the limit for one piece is {MOST_POINTS_IN_A_PIECE:,}. Thin the scan."
+                f"{self.survey.name} has {part.count:,} points around {piece.start:.0f} m along the line; "
+                f"the limit for one piece is {MOST_POINTS_IN_A_PIECE:,}. Thin the scan."
             )
         return part
 

@@ -20,8 +20,8 @@ from rail_det.jobs.work import working_in
 from rail_det.prepare.cutters import Piece, abutting_pieces
 from rail_det.prepare.inputs import Inputs, Source, survey_extent
 from rail_det.prepare.recipes import PIECE_LENGTH, RECIPES
-from rail_det.prepare.store import Store
 from rail_det.prepare.routes import distinct_routes
+from rail_det.prepare.store import Store
 
 PIPELINE, CUTTERS, INDEX = "partition.json", "cutters.gpkg", "pieces.json"
 LENGTHS, MOST_PIECES = (10.0, 5000.0), 900  # PDAL keeps every piece's file open, and most systems allow 1,024
@@ -61,7 +61,7 @@ def _writer_options(survey: Survey) -> dict[str, Any]:
         for name in scan.fields
         if name.startswith("scalar") or name in ("label", "uid", "run")
     }
-    options = {
+    options: dict[str, Any] = {
         "minor_version": 4,
         "dataformat_id": 8 if "nir" in names else 7 if "red" in names else 6,
         "a_srs": crs.to_wkt(),
@@ -122,7 +122,7 @@ def piece_file(number: int) -> str:
 
 
 def partition(source: Source, out: Path, length: float = PIECE_LENGTH) -> list[Piece]:
-    """Write ``partition.json`` and its cutters to ``out``. Running ``pdal pipeline partition.json`` there cuts the pieces."""
+    """Write ``partition.json`` and its cutters to ``out``. PDAL, run there, cuts the pieces."""
     out = Path(out)
     if not LENGTHS[0] <= length <= LENGTHS[1]:
         raise RailDetError(f"--length must be from {LENGTHS[0]:g} to {LENGTHS[1]:g} m.")
@@ -141,7 +141,8 @@ def partition(source: Source, out: Path, length: float = PIECE_LENGTH) -> list[P
         pieces = [piece for piece in pieces if extent.intersects(piece.cutter)]
     if len(pieces) > MOST_PIECES:
         raise RailDetError(
-            f"{len(pieces):,} pieces are more than the limit of {MOST_PIECES} in one pipeline. Raise --length, or cut a --region at a time."
+            f"{len(pieces):,} pieces are more than the limit of {MOST_PIECES} in one pipeline. "
+            "Raise --length, or cut a --region at a time."
         )
 
     frame = inputs.survey.frame

@@ -52,7 +52,8 @@ def _decode(
                 real = np.logical_and.reduce([np.abs(values) < limit for values, limit in limits])
                 if real.sum() < np.isfinite(xyz[0]).sum() / 2:
                     raise RailDetError(
-                        f"{shard.scan.path} has heights beyond the limit of ±{Z_LIMIT:.0f} m, or positions off the map. Check its CRS and units."
+                        f"{shard.scan.path} has heights beyond the limit of ±{Z_LIMIT:.0f} m, "
+                        "or positions off the map. Check its CRS and units."
                     )
                 xyz, attributes = (
                     [values[real] for values in xyz],
@@ -65,11 +66,12 @@ def _decode(
                 for values, scale in zip(xyz, scales, strict=True)
             )
             tiles = Tiles.pack(x, y, z, passes, labels.tags(shard.scan, attributes) if labels else None)
-            file.write(
+            data = (
                 tiles.records
                 if tiles.tags is None
                 else np.column_stack([tiles.records, tiles.tags.view(np.uint64)])
             )
+            file.write(data.data)
             parts.append(
                 np.column_stack(
                     [tiles.keys, np.full(len(tiles.keys), number), done + tiles.starts, tiles.counts]
@@ -116,7 +118,7 @@ class Store:
 
     def part(self, keys: np.ndarray) -> "Store":
         """The store of just these sorted tiles: small enough to send to a worker."""
-        first, last = (np.searchsorted(self.rows[:, 0], keys, side) for side in ("left", "right"))
+        first, last = np.searchsorted(self.rows[:, 0], [keys, keys + 1])
         return Store(self.folder, self.rows[ranges(first, last - first)], self.tagged)
 
     def batches(self) -> list["Store"]:

@@ -85,18 +85,8 @@ def _sound_stretches(xy: np.ndarray, ticks: np.ndarray, timed: bool) -> list[lis
         return [[slice(0, len(xy))]]
     first = np.concatenate([[0], np.flatnonzero(jumps | (waits > 5)) + 1])
     last = np.append(first[1:], len(xy)) - 1
-    along = lengths_along(xy)
-
-    def heading(row: np.ndarray, reach: float, limit: np.ndarray) -> np.ndarray:
-        other = np.clip(
-            np.searchsorted(along, along[row] + reach), np.minimum(row, limit), np.maximum(row, limit)
-        )
-        chord = xy[other] - xy[row]
-        return _unit(
-            np.where(np.hypot(*chord.T)[:, None] > 10, chord, usual[np.minimum(row, len(usual) - 1)])
-        )
-
-    entering, leaving = heading(first, 30, last), heading(last, -30, first)
+    # Rows that are off still move in step with the train, so all of them help to give its heading.
+    entering, leaving = (_unit(usual[np.clip(rows, 0, len(usual) - 1)]) for rows in (first, last - 1))
     fastest = np.maximum(ndimage.maximum_filter1d(speed, 25), 0.3 * np.percentile(speed, 95))
     rows = (last - first + 1).astype(float)
     best, before, joined = rows.copy(), np.full(len(first), -1), np.zeros(len(first), bool)
@@ -110,10 +100,10 @@ def _sound_stretches(xy: np.ndarray, ticks: np.ndarray, timed: bool) -> list[lis
         in_reach = (
             span < 15 + 2 * wait * np.maximum(fastest[last[i]], fastest[first[j] - 1]) if timed else True
         )
-        drivable = (aside < 5 + 0.07 * span) & in_reach
+        drivable = (aside < 10 + 0.07 * span) & in_reach
         pause = ticks[first[j]] - ticks[first[j] - 1] > 25
-        fresh_start = np.where((pause & (i == j - 1)) | (span > 1000), 8, 300)
-        gains = best[i] - np.where(drivable, 2 + aside / 2 * (span < 100), fresh_start)
+        fresh_start = np.where((pause & (i == j - 1)) | (span > 1000), np.minimum(20, rows[j] / 2 + 4), 300)
+        gains = best[i] - np.where(drivable, 1.5 + aside / 3 * (span < 100), fresh_start)
         k = gains.argmax()
         if gains[k] > 0:
             best[j], before[j], joined[j] = (
@@ -176,10 +166,11 @@ def smooth(rows: np.ndarray, spread: float) -> np.ndarray:
 
 def _bridged(rows: np.ndarray) -> Trip:
     """Fill each gap with the curve that leaves and arrives as the train did."""
-    line, parts, guessed, done = Polyline(rows[:, :2]), [], [], 0
-    spans, along = np.hypot(*np.diff(rows[:, :2], axis=0).T), lengths_along(rows[:, :2])
+    steps, parts, guessed, done = np.diff(rows[:, :2], axis=0), [], [], 0
+    spans = np.hypot(*steps.T)
     for gap in np.flatnonzero(spans > max(30, 3 * np.median(spans))):
-        leaving, arriving = line.direction([along[gap] - 12, along[gap + 1] + 12], 12) * spans[gap]
+        sides = steps[max(0, gap - 5) : max(gap, 1)], steps[min(gap + 1, len(steps) - 1) : gap + 6]
+        leaving, arriving = (_unit(np.median(_unit(side), axis=0)) * spans[gap] for side in sides)
         t = np.linspace(0, 1, int(spans[gap] / _STRIDE))[1:-1, None]
         curve = rows[gap] + (rows[gap + 1] - rows[gap]) * t
         chord = rows[gap + 1, :2] - rows[gap, :2]

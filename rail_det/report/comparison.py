@@ -82,7 +82,8 @@ def compare(
     xy = frame.to_metres(places)
     if len(xy) and np.abs(register.chainage(xy)[1]).min() > _FARTHEST:
         raise RailDetError(
-            f"Nothing in {other.name} is within {_FARTHEST / 1000:g} km of the survey. Check its CRS, and whether x and y are swapped."
+            f"Nothing in {other.name} is within {_FARTHEST / 1000:g} km of the survey. "
+            "Check its CRS, and whether x and y are swapped."
         )
     radius = (
         other.table["radius_95"] if other.register is not None and reference_accuracy is None else accuracy

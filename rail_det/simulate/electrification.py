@@ -100,7 +100,7 @@ class OverheadLine:
         self, s: float, t: float, side: int, served: list[float], extra: float = 0, feeds: bool = True
     ) -> Mast:
         rng, scene, variety = self.rng, self.scene, self.world.variety
-        design = self._house(self.shaft_seed)
+        design, t = self._house(self.shaft_seed), self.line.standing(s, t)
         shaft = pick(rng, self.world.shafts) if design is rng and rng.random() < 0.6 else self.shaft
         ground = float(self.line.ground(s, t))
         height = max(4.0, self.messenger + self.headroom + extra + variety * rng.uniform(-0.2, 0.8) - ground)
@@ -199,6 +199,7 @@ class OverheadLine:
             )
         reach = rng.uniform(9 - 5 * variety, 11 + variety)
         s, t = mast.s + way * reach, mast.t + variety * rng.normal(0, 0.3)
+        t = line.standing(s, t)
         if not scene.is_free(s, t, 0.8) or np.abs(line.tracks - t).min() < 2:
             return
         top = min(mast.height - 0.2, rng.uniform(6.6 - 1.8 * variety, 7.4 + 1.2 * variety))

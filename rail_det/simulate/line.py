@@ -81,6 +81,14 @@ class Line:
     def beside(self, side: int, distance: float) -> float:
         return self.outer(side) + side * distance
 
+    def standing(self, s: float, t: float) -> float:
+        """The nearest offset at which an asset can stand: on a bridge, that is on the deck."""
+        if any(bridge.start - 2 < s < bridge.end + 2 for bridge in self.bridges):
+            return float(
+                np.clip(t, self.beside(-1, self.shoulder - 0.7), self.beside(1, self.shoulder - 0.7))
+            )
+        return t
+
     def heading_at(self, s: ArrayLike) -> np.ndarray:
         return self._sample(self.heading, s)
 

@@ -24,8 +24,9 @@ def place_signals(scene: Scene, world: World, rng: Rng) -> None:
         if len(line.tracks) > 1 and rng.random() < (0.4 if dwarf else 0.15 * world.variety):
             gap = rng.integers(1, len(line.tracks))
             t = float(line.tracks[gap - 1 : gap + 1].mean())
-        while not scene.is_free(s, t, 1.2):
+        while not scene.is_free(s, line.standing(s, t), 1.2):
             s += 1.5
+        t = line.standing(s, t)
         uid = scene.register(SIGNAL, shape.__name__, s, t, (0.7, 0.7) if dwarf else (1.6, 1.3))
         scene.place(shape(rng), s, t, np.diag([sign(rng), -side, 1]) @ rotation_z(rng.normal(0, 0.06)), uid)
         scene.reserve(s, t, 0.7 if dwarf else 1.3)
@@ -41,13 +42,13 @@ def place_cabinets(scene: Scene, world: World, rng: Rng) -> None:
         mesh = shape(rng)
         while not scene.is_free(s, t, 1.4):
             s += 1.5
-        spots = []
+        spots: list[tuple[float, float, float]] = []
         for _ in range(count):
             low, high = mesh[..., :2].min(axis=(0, 1)), mesh[..., :2].max(axis=(0, 1))
             size = high - low
             step = np.abs([np.cos(yaw), np.sin(yaw)]) @ size / 2
             s += step * bool(spots)
-            if not scene.is_free(s, t, size[0] / 2):
+            if not scene.is_free(s, t, size[0] / 2) or scene.line.standing(s, t) != t:
                 break
             uid = scene.register(CABINET, shape.__name__, s, t, (size[0] + 0.05, size[1] + 0.05), yaw)
             scene.place(mesh, s, t, rotation_z(yaw), uid)
@@ -71,7 +72,7 @@ def scatter(scene: Scene, kind: Scatter, rng: Rng, amount: float) -> None:
             t = line.beside(side, max(kind.nearest, distance + rng.normal(0, 0.1 if in_row else spacing / 2)))
             if not scene.is_free(s, t, kind.radius):
                 continue
-            which = int(rng.integers(kind.prototypes + line.length // 300))
+            which = int(rng.integers(kind.prototypes + int(line.length) // 300))
             if which not in prototypes:
                 prototypes[which] = kind.build(rng).astype(np.float32)
             yaw = np.pi / 2 * rng.integers(4) + rng.normal(0, 0.05)

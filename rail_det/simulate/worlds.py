@@ -65,13 +65,25 @@ CLUTTER = (
 )
 
 VARIED = World(
-    shafts={masts.h_profile: 3, masts.lattice: 2.2, masts.twin_channel: 1.5, masts.tube: 1.2, masts.tapered: 1.2, masts.rectangular: 0.9},
-    signals={signals.post_signal: 3, signals.ladder_signal: 3.5, signals.bracket_signal: 1, signals.dwarf_signal: 2},
+    shafts={
+        masts.h_profile: 3,
+        masts.lattice: 2.2,
+        masts.twin_channel: 1.5,
+        masts.tube: 1.2,
+        masts.tapered: 1.2,
+        masts.rectangular: 0.9,
+    },
+    signals={
+        signals.post_signal: 3,
+        signals.ladder_signal: 3.5,
+        signals.bracket_signal: 1,
+        signals.dwarf_signal: 2,
+    },
     cabinets={cabinets.plain_cabinet: 3, cabinets.roofed_cabinet: 3, cabinets.raised_cabinet: 1},
     scanners={scanners.vlp16: 1.5, scanners.multibeam: 4.5, scanners.profiler: 3.2, scanners.roaming: 0.8},
     clutter=CLUTTER,
     tracks={1: 2.5, 2: 5, 3: 1.5, 4: 1},
-)  # fmt: skip
+)
 
 # Like the paper's survey: a Dutch double track, seen by a VLP-16.
 DUTCH = replace(

@@ -169,3 +169,11 @@ def test_a_reference_whose_frame_is_in_doubt_is_refused(detected, assets, tmp_pa
     }
     assets.assign(x=assets["y"], y=assets["x"]).to_csv(tmp_path / "owner.csv", index=False)
     assert "swapped" in refused(*options, "--crs", UTM)
+
+
+def test_other_classes_are_left_out_but_a_misspelt_one_is_not(detected, assets, tmp_path, refused):
+    path = tmp_path / "owner.csv"
+    assets[:3].assign(**{"class": [assets["class"][0].upper(), "lamp post", "hut"]}).to_csv(path, index=False)
+    assert (compare(detected, path, tmp_path, UTM)["status"] == "matched").sum() == 1
+    assets[:2].assign(**{"class": ["mast", "singal"]}).to_csv(path, index=False)
+    assert "'singal'" in refused("compare", detected, "--reference", path, "--crs", UTM, "--out", tmp_path)

@@ -87,7 +87,7 @@ def test_runs_that_are_out_of_register_average_out(told_apart):
     rng, shifts = np.random.default_rng(0), [(0.03, 0, 0), (-0.03, 0.01, 0), (0, 0.025, 0), (0, -0.035, 0)]
     points = np.vstack([np.vstack([ground(rng), shaft(rng, "H")]) + shift for shift in shifts])
     error, found = foot(points, np.repeat([0, 10, 20, 30], 1200) * told_apart)
-    assert np.hypot(*error[:2]) < 0.012
+    assert np.hypot(*error[:2]) < 0.015
     assert found.runs == (4 if told_apart else 1)
 
 

@@ -53,7 +53,7 @@ def test_a_review_by_keyboard_survives_a_reload_and_makes_a_second_register(
     page.get_by_role("columnheader", name="Chainage").click()
     rejected, changed, accepted = column(page, 1)[2:5]
     page.get_by_role("cell", name=rejected).click()
-    for key in ("a", "u", "r", "j", "a", "k", "3", "m", "4", "Shift+ArrowRight", "Enter"):
+    for key in ("a", "u", "r", "3", "a", "k", "m", "4", "Shift+ArrowRight", "Enter"):
         page.keyboard.press(key)
     page.reload()
     with page.expect_download() as download:

@@ -1,12 +1,13 @@
 """The training loop of a fine-tune: plain torch, for a set time."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Protocol
 
 import numpy as np
 import torch
 
-from rail_det.finetune.lessons import Lesson
+from rail_det.formats.dataset import Objects
 from rail_det.network.augment import augment
 from rail_det.network.detector import Detector
 
@@ -14,14 +15,22 @@ _LEARNING_RATE = 4e-4
 _EACH = 2  # pieces of the line, and as many simulated ones, in a step
 
 
+class Labelled(Protocol):
+    @property
+    def points(self) -> np.ndarray: ...
+
+    @property
+    def objects(self) -> Objects: ...
+
+
 def train(
     detector: Detector,
-    own: list[Lesson],
-    simulated: list[Lesson],
+    own: Sequence[Labelled],
+    simulated: Sequence[Labelled],
     seconds: float,
     report: Callable[[float], None],
 ) -> int:
-    """Learn the line's pieces while rehearsing simulated ones, lest a short stretch push out all else. Returns the steps taken."""
+    """Learn the line's pieces among simulated ones, lest they push out all else. Returns the steps taken."""
     rng = detector.rng = np.random.default_rng(0)
     detector.to("cuda" if torch.cuda.is_available() else "cpu").train()
     for module in detector.modules():

@@ -1,0 +1,79 @@
+"""The command line. Each command imports its work when it runs, so that ``--help`` stays quick."""
+
+import errno
+import os
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+import rail_det
+from rail_det.cli import research, surveying
+from rail_det.errors import RailDetError
+
+
+def _program(*commands: Callable[..., None], **options: Any) -> typer.Typer:
+    program = typer.Typer(
+        add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None, **options
+    )
+    for command in commands:
+        program.command()(command)
+    return program
+
+
+scoring = _program(research.locational_error)
+app = _program(
+    *(
+        surveying.demo,
+        surveying.detect,
+        surveying.review,
+        surveying.export,
+        surveying.compare,
+        surveying.finetune,
+    ),
+    *(research.simulate, research.partition, research.pipelines, research.prepare),
+    help="Turn a laser scan from a train into a register of railway assets.",
+    no_args_is_help=True,
+)
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        print(f"rail-det {rail_det.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main(args: list[str] | None = None, program: typer.Typer = app) -> int:
+    """Run a command, and return its exit status."""
+    # The workers fill the cores; a second layer of threads under NumPy only gets in their way.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        program(args)
+    except SystemExit as stop:
+        if stop.code == 130:
+            print("Stopped. The same command goes on from here.", file=sys.stderr)
+        return int(stop.code or 0)
+    except RailDetError as error:
+        message = str(error)
+    except MemoryError:
+        message = "Out of memory. The same command goes on from here; try it with --workers 1."
+    except OSError as error:
+        cause = (
+            "the disk is full"
+            if error.errno in (errno.ENOSPC, errno.EDQUOT)
+            else error.strerror or str(error)
+        )
+        message = f"{error.filename}: {cause}." if error.filename else f"{cause}."
+    print(f"Error: {message}", file=sys.stderr)
+    return 1

@@ -1,0 +1,131 @@
+"""The options that commands share, and the settings that groups of them stand for."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from rail_det.classes import CLASSES
+from rail_det.errors import RailDetError
+
+if TYPE_CHECKING:
+    from rail_det.formats.references import Fields
+    from rail_det.prepare.inputs import Source
+    from rail_det.prepare.labels import LabelFields
+
+Scans = Annotated[
+    list[Path], Argument(metavar="SCAN...", help="LAS, LAZ, COPC, E57 or PLY files, or folders of them.")
+]
+Trajectory = Annotated[
+    Path | None,
+    Option(
+        metavar="LOG",
+        help="CSV, SBET, POSPac text or a vector line. Without it the track is traced in the points.",
+    ),
+]
+Out = Annotated[Path, Option(metavar="DIR", help="The folder to write to.")]
+Folder = Annotated[Path, Argument(metavar="DIR", help="The folder that detect or review wrote.")]
+Crs = Annotated[
+    str | None,
+    Option(
+        "--crs", metavar="CRS", help="The CRS of an input that has none; 'local' is a site grid in metres."
+    ),
+]
+TrajectoryCrs = Annotated[
+    str | None,
+    Option(metavar="CRS", help="By default WGS 84 for latitude and longitude, and the scan's for x and y."),
+]
+SourceCrs = Annotated[
+    str | None,
+    Option(
+        metavar="CRS",
+        help="What the register's frame really is. Without a height system, its heights are ellipsoidal.",
+    ),
+]
+Grids = Annotated[Path | None, Option(metavar="DIR", help="A folder of PROJ grids.")]
+HalfWidth = Annotated[
+    float, Option(metavar="M", help="How far the corridor reaches each side of the trajectory.")
+]
+LogColumns = Annotated[
+    str | None,
+    Option(
+        metavar="OURS=THEIRS,...", help="The log's own names for x, y, latitude, longitude, time or odometer."
+    ),
+]
+Region = Annotated[Path | None, Option(metavar="FILE", help="A polygon; each visit to it is a trip.")]
+Recipe = Annotated[str, Option(metavar="NAME", help="'default', or 'paper' for exactly what the paper does.")]
+Workers = Annotated[int | None, Option(metavar="N", help="Run on a local Dask cluster of N workers.")]
+Model = Annotated[
+    Path | None, Option(metavar="PATH", help="An ONNX model, a checkpoint, or the folder of either.")
+]
+LabelField = Annotated[str, Option(metavar="NAME", help="The attribute that holds each point's class.")]
+UidField = Annotated[str, Option(metavar="NAME", help="The attribute that tells objects apart.")]
+RunField = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The attribute that tells runs apart; by default 'run', if there is one."),
+]
+Labels = Annotated[
+    str | None, Option(metavar="CLASS=N,...", help="The label numbers, if they are not 1 to 4.")
+]
+Reference = Annotated[
+    str, Option(metavar="FILE_OR_URL", help="A register, CSV, vector file, WFS or ArcGIS feature service.")
+]
+IdField = Annotated[str | None, Option(metavar="NAME", help="The reference's id field.")]
+ClassField = Annotated[str, Option(metavar="NAME", help="The reference's class field.")]
+Classes = Annotated[
+    str | None,
+    Option(metavar="THEIRS=OURS,...", help="The reference's names for our classes; only these are compared."),
+]
+OnlyClass = Annotated[
+    str | None, Option("--class", metavar="CLASS", help="The class of every feature in the reference.")
+]
+Layer = Annotated[str | None, Option(metavar="NAME", help="The reference's layer.")]
+
+
+def _pairs(text: str | None, option: str) -> dict[str, str]:
+    pairs = [item.rpartition("=") for item in text.split(",")] if text else []
+    if not all(key.strip() and value.strip() for key, _, value in pairs):
+        raise RailDetError(f"{option} takes pairs such as a=b,c=d.")
+    return {key.strip(): value.strip() for key, _, value in pairs}
+
+
+def source_of(options: dict[str, Any]) -> "Source":
+    """The survey that a command's options describe."""
+    from rail_det.prepare.inputs import Source
+
+    given = {
+        name: options[name]
+        for name in ("scans", "trajectory", "crs", "trajectory_crs", "half_width", "region")
+        if name in options
+    }
+    return Source(**given, log_columns=_pairs(options["log_columns"], "--log-columns"))
+
+
+def label_fields(options: dict[str, Any]) -> "LabelFields":
+    from rail_det.prepare.labels import LabelFields
+
+    numbers = _pairs(options["labels"], "--labels") or {name: str(n) for n, name in enumerate(CLASSES, 1)}
+    if (
+        not set(numbers) <= set(CLASSES)
+        or not all(value.isdecimal() for value in numbers.values())
+        or len(set(numbers.values())) < len(numbers)
+    ):
+        raise RailDetError(f"--labels gives each of {', '.join(CLASSES)} a whole number of its own.")
+    return LabelFields(
+        options["label_field"],
+        options["uid_field"],
+        options["run_field"],
+        tuple(int(numbers.get(name, -2)) for name in CLASSES),
+    )
+
+
+def reference_fields(options: dict[str, Any]) -> "Fields":
+    from rail_det.formats.references import Fields
+
+    return Fields(
+        options["id_field"],
+        options["class_field"],
+        _pairs(options["classes"], "--classes"),
+        options["only_class"],
+        options["layer"],
+    )

@@ -1,0 +1,147 @@
+"""A researcher's commands: surveys to learn from, and scores."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from rail_det.cli import options as opt
+from rail_det.errors import RailDetError, needs_training_stack
+
+
+def simulate(
+    out: opt.Out,
+    length: Annotated[float, Option(metavar="M", help="Of the line.")] = 1000.0,
+    runs: Annotated[int, Option(metavar="N", help="Passages of the train.")] = 1,
+    seed: Annotated[int, Option(metavar="N")] = 0,
+    world: Annotated[
+        str, Option(metavar="NAME", help="dutch, varied, training, held-out or foreign.")
+    ] = "dutch",
+    density: Annotated[float, Option(metavar="FACTOR", help="Times the scanner's own rate.")] = 1.0,
+    spacing: Annotated[float | None, Option(metavar="M", help="Thin the cloud to this spacing.")] = None,
+    pose_error: Annotated[float, Option(metavar="M", help="Each run's standard error per axis.")] = 0.015,
+    clutter: Annotated[
+        Path | None, Option(metavar="DIR", help="Real clouds to paste beside the track.")
+    ] = None,
+) -> None:
+    """Simulate a labelled survey, its log and its true feet."""
+    with needs_training_stack("simulate"):
+        from rail_det.simulate.survey import simulate
+    print(
+        "Wrote",
+        ", ".join(
+            map(
+                str,
+                vars(
+                    simulate(out, length, runs, seed, world, density, spacing, pose_error, clutter)
+                ).values(),
+            )
+        ),
+    )
+
+
+def partition(
+    scans: opt.Scans,
+    out: opt.Out,
+    trajectory: opt.Trajectory = None,
+    length: Annotated[float, Option(metavar="M", help="Of a piece; 250 suits labelling.")] = 73.6,
+    crs: opt.Crs = None,
+    trajectory_crs: opt.TrajectoryCrs = None,
+    log_columns: opt.LogColumns = None,
+    half_width: opt.HalfWidth = 15.0,
+    region: opt.Region = None,
+) -> None:
+    """Write a PDAL pipeline that cuts a survey into pieces."""
+    source = opt.source_of(locals())
+    from rail_det.prepare.partition import partition
+
+    print(
+        f"To cut the {len(partition(source, out, length))} pieces, run this in {out}:\n  pdal pipeline partition.json"
+    )
+
+
+def pipelines(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The folder of pieces that PDAL cut.")],
+    recipe: opt.Recipe = "paper",
+) -> None:
+    """Write each piece's later PDAL pipelines, for stock PDAL to run."""
+    from rail_det.prepare.piece_pipelines import write_piece_pipelines
+
+    print(
+        f"{len(write_piece_pipelines(folder, recipe))} pipelines in {folder}. "
+        "Run each .ground.json there, then its .level.json."
+    )
+
+
+def prepare(
+    scans: opt.Scans,
+    out: opt.Out = Path("data/rail"),
+    trajectory: opt.Trajectory = None,
+    recipe: opt.Recipe = "default",
+    crs: opt.Crs = None,
+    trajectory_crs: opt.TrajectoryCrs = None,
+    log_columns: opt.LogColumns = None,
+    half_width: opt.HalfWidth = 15.0,
+    region: opt.Region = None,
+    label_field: opt.LabelField = "label",
+    uid_field: opt.UidField = "uid",
+    run_field: opt.RunField = None,
+    labels: opt.Labels = None,
+    workers: opt.Workers = None,
+) -> None:
+    """Turn a labelled survey into a dataset to train on."""
+    source, fields = opt.source_of(locals()), opt.label_fields(locals())
+    from rail_det.prepare.dataset import prepare
+
+    pieces = prepare(source, out, recipe, fields, workers, progress=True)
+    boxes = sum(not one["ignored"] for piece in pieces for one in piece["instances"])
+    print(
+        f"{len(pieces)} pieces of runs {sorted({piece['run'] for piece in pieces})}, with {boxes} boxes, in {out}"
+    )
+
+
+def locational_error(
+    detections: Annotated[
+        list[Path] | None,
+        Argument(metavar="DETECTIONS...", help="Registers, CSV or vector files; each is one repeat."),
+    ] = None,
+    reference: Annotated[str | None, Option(metavar="FILE_OR_URL", help="The true positions.")] = None,
+    crs: opt.Crs = None,
+    source_crs: opt.SourceCrs = None,
+    json: Annotated[
+        Path | None, Option(metavar="OUT", help="Also write the figures here, in metres.")
+    ] = None,
+    plot: Annotated[
+        Path | None,
+        Option(
+            metavar="OUT", help="The scatter plot; by default beside the JSON, or out/locational_error.png."
+        ),
+    ] = None,
+    id_field: opt.IdField = None,
+    class_field: opt.ClassField = "class",
+    classes: opt.Classes = None,
+    only_class: opt.OnlyClass = None,
+    layer: opt.Layer = None,
+    grids: opt.Grids = None,
+) -> None:
+    """Trueness, precision and RMSE by the paper's equations 2 to 5. Without arguments, of the demo's register."""
+    fields = opt.reference_fields(locals())
+    if not detections and reference is None:
+        detections, reference, crs = [Path("out/demo")], "out/demo/survey/truth.csv", "EPSG:32631"
+        if not Path(reference).exists():
+            raise RailDetError("There is no demo in out/demo to score. Make it with: ./run rail-det demo")
+        print("The demo's register against the truth of its simulated survey:\n")
+    if not detections or reference is None:
+        raise RailDetError("Give one or more detections files and --reference, or neither.")
+    from rail_det.report.locational import locational_error, locational_table
+    from rail_det.report.text import markdown
+
+    plot = plot or (json.with_suffix(".png") if json else Path("out/locational_error.png"))
+    print(
+        markdown(
+            locational_table(
+                locational_error(detections, reference, crs, source_crs, fields, grids, json, plot)
+            )
+        )
+    )
+    print(f"\nOverall pools masts and cabinets. The errors are drawn in {plot}")

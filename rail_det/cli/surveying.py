@@ -1,0 +1,189 @@
+"""A surveyor's commands: from a survey to a register, and from there onwards."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from rail_det.classes import CLASSES
+from rail_det.cli import options as opt
+from rail_det.errors import RailDetError, needs_training_stack
+
+
+def _summarise(register: Any, out: Path) -> None:
+    counts, record = Counter(register.assets["class"]), register.record
+    print(
+        ", ".join(f"{counts[name]} {name.replace('_', ' ')}{'s' * (counts[name] != 1)}" for name in CLASSES),
+        end="",
+    )
+    print(
+        f" along {record['covered_m'] / 1000:.2f} km; {(register.doubtful['review'] == '').sum()} more to review."
+    )
+    if len(register.gaps):
+        print(f"{register.gaps['length'].sum():.0f} m of the trajectory was not covered.")
+    print(f"Open {out / 'report.html'}")
+
+
+def demo(out: opt.Out = Path("out/demo")) -> None:
+    """Simulate a short survey, and make its register."""
+    with needs_training_stack("demo"):
+        from rail_det.demo import demo
+    register, scores = demo(out, progress=True)
+    print(f"Against the truth of this simulated survey:\n\n{scores}\n")
+    _summarise(register, out)
+
+
+def detect(
+    scans: opt.Scans,
+    out: opt.Out,
+    trajectory: opt.Trajectory = None,
+    crs: opt.Crs = None,
+    trajectory_crs: opt.TrajectoryCrs = None,
+    log_columns: opt.LogColumns = None,
+    half_width: opt.HalfWidth = 15.0,
+    model: opt.Model = None,
+    alignment: Annotated[
+        Path | None, Option(metavar="FILE", help="The line along which chainage is counted.")
+    ] = None,
+    start_chainage: Annotated[
+        float, Option(metavar="M", help="The chainage at the start of the alignment or the first trip.")
+    ] = 0.0,
+    pose_accuracy: Annotated[
+        float, Option(metavar="M", help="The survey's standard error per axis, which radius_95 includes.")
+    ] = 0.015,
+    recipe: opt.Recipe = "default",
+    workers: opt.Workers = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster, whose workers share the files.")
+    ] = None,
+) -> None:
+    """Make a register of the assets in a survey."""
+    source = opt.source_of(locals())
+    from rail_det.detect.survey import detect
+
+    _summarise(
+        detect(
+            source,
+            out,
+            model,
+            recipe,
+            alignment,
+            start_chainage,
+            pose_accuracy,
+            workers,
+            scheduler,
+            progress=True,
+        ),
+        out,
+    )
+
+
+def review(
+    folder: opt.Folder,
+    decisions: Annotated[Path, Option(metavar="FILE", help="The review.json that report.html saved.")],
+    out: Annotated[Path | None, Option(metavar="DIR2", help="By default DIR/reviewed.")] = None,
+) -> None:
+    """Apply a review to a register, giving a second register."""
+    from rail_det.detect.review import apply_review
+
+    _summarise(
+        apply_review(folder, decisions, out),
+        out or (folder if folder.is_dir() else folder.parent) / "reviewed",
+    )
+
+
+def export(
+    folder: opt.Folder,
+    to: Annotated[Path, Option(metavar="FILE", help=".gpkg, .geojson, .csv, .dxf, .ifc or .laz")],
+    crs: Annotated[
+        str | None, Option("--crs", metavar="CRS", help="The CRS to write; by default the register's.")
+    ] = None,
+    source_crs: opt.SourceCrs = None,
+    grids: opt.Grids = None,
+    scan: Annotated[
+        list[Path] | None, Option(metavar="PATH", help="For .laz: where the scan is now, if it has moved.")
+    ] = None,
+) -> None:
+    """Write a register for GIS, CAD, BIM or CloudCompare."""
+    from rail_det.exports.export import export
+
+    record = export(folder, to, crs, source_crs, grids, scan or ())
+    print(f"{record['assets']} assets in {to}, in {record['crs']}. Heights: {record['heights']}.")
+    print(f"Operation: {record['operation']} (good to {record['accuracy_m']:g} m).")
+
+
+def compare(
+    folder: opt.Folder,
+    reference: opt.Reference,
+    out: opt.Out,
+    crs: opt.Crs = None,
+    source_crs: opt.SourceCrs = None,
+    id_field: opt.IdField = None,
+    class_field: opt.ClassField = "class",
+    classes: opt.Classes = None,
+    only_class: opt.OnlyClass = None,
+    layer: opt.Layer = None,
+    reference_accuracy: Annotated[
+        float | None, Option(metavar="M", help="By default 0.2, or an earlier register's own radius_95.")
+    ] = None,
+    grids: opt.Grids = None,
+) -> None:
+    """List what differs between a register and a reference."""
+    fields = opt.reference_fields(locals())
+    from rail_det.report.comparison import compare
+
+    counts = Counter(
+        compare(folder, reference, out, crs, source_crs, fields, reference_accuracy, grids)["status"]
+    )
+    print(
+        ", ".join(
+            f"{counts[status]} {status.replace('_', ' ')}"
+            for status in ("matched", "moved", "new", "missing", "not_observed")
+        )
+        + "."
+    )
+    print(f"Open {out / 'changes.html'}")
+
+
+def finetune(
+    scans: Annotated[
+        list[Path], Argument(metavar="DIR | SCAN...", help="A reviewed register's folder, or labelled scans.")
+    ],
+    out: opt.Out,
+    scan: Annotated[
+        list[Path] | None, Option(metavar="PATH", help="Where the register's scan is now, if it has moved.")
+    ] = None,
+    reviewed: Annotated[
+        str | None,
+        Option(
+            metavar="FROM:TO",
+            help="The chainages that were reviewed; by default from the first decision to the last.",
+        ),
+    ] = None,
+    minutes: Annotated[float, Option(metavar="N", help="How long to train.")] = 5.0,
+    model: Annotated[
+        Path | None, Option(metavar="PATH", help="The ONNX model to start from; by default the shipped one.")
+    ] = None,
+    trajectory: opt.Trajectory = None,
+    crs: opt.Crs = None,
+    trajectory_crs: opt.TrajectoryCrs = None,
+    log_columns: opt.LogColumns = None,
+    label_field: opt.LabelField = "label",
+    uid_field: opt.UidField = "uid",
+    run_field: opt.RunField = None,
+    labels: opt.Labels = None,
+) -> None:
+    """Adapt the model to a line, from a review or from labelled points."""
+    source, fields = opt.source_of(locals()), opt.label_fields(locals())
+    with needs_training_stack("finetune"):
+        from rail_det.finetune.tune import finetune_on_labels, finetune_on_review
+    if len(scans) == 1 and (scans[0].suffix == ".gpkg" or (scans[0] / "assets.gpkg").exists()):
+        try:
+            start, end = map(float, reviewed.split(":")) if reviewed else (None, None)
+        except ValueError:
+            raise RailDetError("--reviewed takes two chainages in metres, such as 0:1000.") from None
+        result = finetune_on_review(scans[0], out, scan or (), start, end, minutes, model, progress=True)
+    else:
+        result = finetune_on_labels(source, out, fields, minutes, model, progress=True)
+    print(f"{result.summary}\n\nUse it with: rail-det detect --model {result.model}")
