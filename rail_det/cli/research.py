@@ -65,10 +65,10 @@ def pipelines(
     recipe: opt.Recipe = "paper",
 ) -> None:
     """Write each piece's later PDAL pipelines, for stock PDAL to run."""
-    from rail_det.prepare.piece_pipelines import write_piece_pipelines
+    from rail_det.prepare.piece_pipelines import FOLDER, write_piece_pipelines
 
     print(
-        f"{len(write_piece_pipelines(folder, recipe))} pipelines in {folder}. "
+        f"{len(write_piece_pipelines(folder, recipe))} pipelines in {folder / FOLDER}. "
         "Run each .ground.json there, then its .level.json."
     )
 

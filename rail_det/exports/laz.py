@@ -9,6 +9,7 @@ from scipy.spatial import cKDTree
 from rail_det.classes import CLASSES, ROD
 from rail_det.exports.handover import Handover
 from rail_det.formats.crs import horizontal
+from rail_det.formats.las import writing
 from rail_det.formats.register import boxes, feet
 from rail_det.formats.scans import Survey, read_shard
 from rail_det.geometry.frames import turned
@@ -78,7 +79,7 @@ def write_laz(handover: Handover, path: Path, survey: Survey) -> None:
         )
     )
     header.global_encoding.wkt = True
-    with laspy.open(path, "w", header=header) as writer:
+    with writing(path, header) as writer:
         for shard in survey.shards():
             names = {name: str(shard.scan.field(name)) for name in kept}
             for columns, attributes in read_shard(shard, list(names.values())):

@@ -1,7 +1,9 @@
 """LAS, LAZ and COPC: check a header, cut a file between its chunks, and decode one part of it."""
 
+import errno
 import io
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -117,3 +119,12 @@ def decode(
                 raise EOFError("it ends early")
             array = np.frombuffer(buffer, header.point_format.dtype())
             yield laspy.ScaleAwarePointRecord(array, header.point_format, header.scales, header.offsets)
+
+
+@contextmanager
+def writing(path: Path, header: laspy.LasHeader) -> Iterator[laspy.LasWriter]:
+    try:
+        with laspy.open(path, "w", header=header) as writer:
+            yield writer
+    except lazrs.LazrsError as error:  # it hides the system's own error
+        raise OSError(errno.EIO, "it could not be written; the disk may be full") from error

@@ -100,7 +100,9 @@ def _read_text(path: Path, crs: CRS | None, on_site_grid: bool, renamed: Mapping
         return {ours: found[ours] for ours in (*pair, "time", "date", "odometer")}
 
     needs = "latitude and longitude, or x and y; name other columns with --log-columns"
-    table = read_table(path, lambda names: len(named(names)) == 5, needs, lambda names: named(names).values())
+    table = read_table(
+        path, lambda names: len(named(names)) == 5, needs, lambda names: named(names).values(), thins=True
+    )
     found = named(list(table))
     first, second = (str(name) for name in list(found.values())[:2])
     xy = coordinates(table, (first, second), path)

@@ -83,10 +83,14 @@ def _standard(table: pd.DataFrame, xy: np.ndarray, fields: Fields, name: str, cr
         classes = values.map(_plain).map(known)
         unknown = sorted(set(values[classes.isna()].map(_text)))
         # Other kinds of asset are left out, but a blank or a slip of the pen may be one of ours.
-        doubtful = [value for value in unknown if not value or get_close_matches(_plain(value), known, cutoff=0.8)]
+        doubtful = [
+            value for value in unknown if not value or get_close_matches(_plain(value), known, cutoff=0.8)
+        ]
         if doubtful := unknown if classes.isna().all() else [] if fields.classes else doubtful:
             examples = ", ".join(map(repr, doubtful[:6]))
-            raise RailDetError(f"{name} has the unknown classes {examples}. List those to compare with --classes.")
+            raise RailDetError(
+                f"{name} has the unknown classes {examples}. List those to compare with --classes."
+            )
     id_field = fields.id_field or next(
         (own for wanted in _IDS for own in table if _plain(own) == wanted), None
     )

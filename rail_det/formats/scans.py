@@ -73,6 +73,18 @@ class Survey:
     def simulated(self) -> bool:
         return any(scan.simulated for scan in self.scans)
 
+    def first_place(self) -> np.ndarray | None:
+        """Roughly where the scan began, in metres, from a few points' times. None if they have none."""
+        samples, shards = [np.zeros((0, 3))], self.shards()
+        for shard in shards[:: 1 + len(shards) // 16]:
+            if time := shard.scan.field("gps_time"):
+                (x, y, _), attributes = next(read_shard(shard, [time], batch=1000))
+                samples.append(np.column_stack([x, y, attributes[time]]))
+        rows = np.vstack(samples)
+        if len(np.unique(rows[:, 2])) < 2:
+            return None
+        return self.frame.to_metres(rows[[rows[:, 2].argmin()], :2])[0]
+
     def shards(self) -> list[Shard]:
         return [shard for scan in self.scans for shard in _shards(scan)]
 

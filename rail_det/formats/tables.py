@@ -13,7 +13,9 @@ from rail_det.errors import RailDetError, one_line
 from rail_det.formats.files import replacing
 
 TEXT_SUFFIXES = (".csv", ".txt", ".tsv", ".tab", ".dat", ".asc", ".pos", ".log", ".trj", ".xyz", "")
-MOST_BYTES = 1 << 30
+_MOST_BYTES, _MOST_BYTES_THINNED = 128 << 20, 8 << 30
+_ROWS_THINNED = 400_000
+_LONGEST_LINE = 1 << 16
 _PREAMBLE = 300  # lines in which the header must come
 _BLANKS = " "
 _SEPARATORS = (",", ";", "\t", "|", _BLANKS)
@@ -112,14 +114,14 @@ def read_table(
     suffices: Callable[[list[str]], bool],
     needs: str,
     wanted: Callable[[list[str]], Iterable[str | None]] | None = None,
+    thins: bool = False,
 ) -> pd.DataFrame:
-    """A table's cells as text, indexed by line number. Its header is the first line whose names suffice."""
-    if path.stat().st_size > MOST_BYTES:
-        raise RailDetError(
-            f"{path} is larger than the limit of {MOST_BYTES >> 30} GiB for a table. Thin or split it."
-        )
+    """A table's cells as text, indexed by line number. A long one that ``thins`` gives evenly spread rows."""
+    size, limit = path.stat().st_size, _MOST_BYTES_THINNED if thins else _MOST_BYTES
+    if size > limit:
+        raise RailDetError(f"{path} is larger than the limit of {limit >> 20:,} MiB. Thin or split it.")
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        lines = list(islice(iter(lambda: file.readline(1 << 16), ""), _PREAMBLE + 12))
+        lines = list(islice(iter(lambda: file.readline(_LONGEST_LINE), ""), _PREAMBLE + 12))
         if not "".join(lines).strip():
             raise RailDetError(f"{path} is empty.")
         if "\0" in lines[0]:
@@ -131,17 +133,19 @@ def read_table(
             number, names, separator = layout
             columns = {names.index(name): name for name in (wanted(names) if wanted else names) if name}
             file.seek(0)
-            rows: Iterable[str] = islice(file, number + 1, None)
+            stride = 1 + thins * (size // max(map(len, lines[number:][-9:])) // _ROWS_THINNED)
+            rows: Iterable[str] = islice(
+                iter(lambda: file.readline(_LONGEST_LINE), ""), number + 1, None, stride
+            )
             if separator == _BLANKS:
                 rows = (" ".join((_DATE_BLANK.sub("T", row) if ":" in row else row).split()) for row in rows)
             reader = csv.reader(rows, delimiter=separator, skipinitialspace=separator != "\t")
             index, cells = [], []
             for row in reader:
+                line = number + 2 + (reader.line_num - 1) * stride
                 if "".join(row[len(names) :]).strip() and re.match(r"[-+\d]", row[0]):
-                    raise RailDetError(
-                        f"{path}, line {number + 1 + reader.line_num}, has more values than the header has names."
-                    )
-                index.append(number + 1 + reader.line_num)
+                    raise RailDetError(f"{path}, line {line}, has more values than the header has names.")
+                index.append(line)
                 cells.append(tuple(row[n].strip() if n < len(row) else "" for n in columns))
         except csv.Error as error:
             raise RailDetError(f"{path} is not a table ({one_line(error)}).") from error

@@ -45,6 +45,8 @@ def survey_extent(survey: Survey, margin: float) -> shapely.Geometry | None:
     boxes = np.array(
         [shapely.box(*scan.bounds[:, :2].ravel()) for scan in survey.scans if scan.bounds is not None]
     )
+    if not shapely.dwithin(boxes, shapely.Point(survey.near[:2]), 1e-3).any():
+        return None  # a program moved the points and left the header as it was
     corners = survey.frame.shapes_to_metres(boxes)
     if not np.isfinite(shapely.get_coordinates(corners)).all():
         return None
@@ -179,7 +181,7 @@ class Inputs:
             )
         lines = [trip.line if recipe.overlap else trip.by_odometer() for trip in trips]
         if not trips:
-            lines = _trace(store, workers)
+            lines = _trace(store, workers, self.survey.first_place())
             if not lines:
                 raise RailDetError(
                     f"No track can be traced in {self.survey.name}: it has no 20 m of ground. Give --trajectory."
@@ -208,11 +210,11 @@ def _density(store: Store) -> np.ndarray:
     return ground_density(store.load())
 
 
-def _trace(store: Store, workers: Workers) -> list[Polyline]:
+def _trace(store: Store, workers: Workers, start: np.ndarray | None = None) -> list[Polyline]:
     from rail_det.prepare.ridge import trace_routes
 
     cells = workers.run("Tracing the track", _density, [(part,) for part in store.batches()])
-    return trace_routes(np.vstack(cells)) if cells else []
+    return trace_routes(np.vstack(cells), start) if cells else []
 
 
 def _departures(traced: list[Polyline], known: list[Polyline], area: shapely.Geometry) -> list[Polyline]:

@@ -15,6 +15,8 @@ from rail_det.prepare.partition import INDEX, PIPELINE, STAMP
 from rail_det.prepare.preprocess import GROUND, ground_stages, level_plane, level_stages, xyz_of
 from rail_det.prepare.recipes import recipe_named
 
+FOLDER = "pipelines"  # apart from the pieces, which `prepare` takes as a folder
+
 
 def write_piece_pipelines(folder: Path, recipe: str = "paper") -> list[Path]:
     """Write ``piece_N.ground.json`` and ``piece_N.level.json`` for stock PDAL, for each piece that was cut and has ground.
@@ -67,12 +69,12 @@ def write_piece_pipelines(folder: Path, recipe: str = "paper") -> list[Path]:
         matrix = level_plane(xyz_of(points[points["Classification"] == GROUND]))
         ground, level = f"{path.stem}.ground", f"{path.stem}.level"
         for name, source, steps in (
-            (ground, path.stem, stages),
+            (ground, f"../{path.stem}", stages),
             (level, ground, level_stages(matrix, chosen)),
         ):
             write_json(
-                folder / f"{name}.json",
+                folder / FOLDER / f"{name}.json",
                 {"pipeline": [f"{source}.laz", *steps, local | {"filename": f"{name}.laz"}]},
             )
-            written.append(folder / f"{name}.json")
+            written.append(folder / FOLDER / f"{name}.json")
     return written

@@ -7,7 +7,7 @@ from scipy.spatial import cKDTree
 from rail_det.geometry.grids import one_per_cell
 from rail_det.geometry.polyline import Polyline, lengths_along
 from rail_det.prepare.sifting import floor_counts
-from rail_det.prepare.tiles import PASSES, TILE, Tiles, tile_numbers
+from rail_det.prepare.tiles import TILE, Tiles, tile_numbers
 from rail_det.prepare.trips import smooth
 
 _CELL = TILE / 4
@@ -17,7 +17,7 @@ _SHORTEST = 20.0
 
 
 def ground_density(tiles: Tiles) -> np.ndarray:
-    """Rows of x, y, the number of ground points and the tile's first pass, for each 2 m cell with some."""
+    """Rows of x, y and the number of ground points, for each 2 m cell with some."""
     counts = floor_counts(tiles).reshape(-1, 4, 4, 4, 4)
     # The median of a cell's sixteen parts, so that one wall or trunk does not count as a surface.
     counts = np.median(counts.transpose(0, 1, 3, 2, 4).reshape(-1, 4, 4, 16), axis=3) + counts.clip(
@@ -25,8 +25,7 @@ def ground_density(tiles: Tiles) -> np.ndarray:
     ).mean(axis=(2, 4))
     tile, column, row = np.nonzero(counts > 0.15)
     xy = tile_numbers(tiles.keys)[tile] * TILE + (np.column_stack([column, row]) + 0.5) * _CELL
-    passes = np.minimum.reduceat(tiles.records & np.uint64(PASSES - 1), tiles.starts)
-    return np.column_stack([xy, counts[tile, column, row], passes[tile]])
+    return np.column_stack([xy, counts[tile, column, row]])
 
 
 def _relative(xy: np.ndarray, density: np.ndarray) -> np.ndarray:
@@ -78,7 +77,7 @@ def _centred(path: np.ndarray, tree: cKDTree, weights: np.ndarray) -> Polyline:
     return Polyline(np.vstack([ends[0], line.between(trim, line.end - trim), ends[1]]))
 
 
-def trace_routes(cells: np.ndarray) -> list[Polyline]:
+def trace_routes(cells: np.ndarray, start: np.ndarray | None) -> list[Polyline]:
     """The lines along which a scanner ran, longest first, from rows of ``ground_density``."""
     if not len(cells):
         return []
@@ -100,11 +99,14 @@ def trace_routes(cells: np.ndarray) -> list[Polyline]:
                 routes.append(_centred(path, tree, share**2))
                 remaining.append(members[Polyline(path).locate(cells[members, :2])[2] > _BLOCK])  # branches
         left = np.concatenate(remaining)
-    return [_as_driven(route, tree, cells[:, 3]) for route in sorted(routes, key=lambda route: -route.length)]
+    return [_as_driven(route, start) for route in sorted(routes, key=lambda route: -route.length)]
 
 
-def _as_driven(route: Polyline, tree: cKDTree, passes: np.ndarray) -> Polyline:
-    """Run the way that the points' times rise or, where they tell nothing, from west to east."""
-    steps = np.diff(passes[tree.query(route.at(route.steps(20)))[1]])
-    trend = np.sign(steps[np.abs(steps) < 4]).sum() or route.xy[-1, 0] - route.xy[0, 0]
-    return route if trend >= 0 else Polyline(route.xy[::-1])
+def _as_driven(route: Polyline, start: np.ndarray | None) -> Polyline:
+    """Run away from where the scan began or, if that is unknown, from west to east."""
+    backward = (
+        route.xy[-1, 0] < route.xy[0, 0]
+        if start is None
+        else route.locate(start[None])[0][0] > route.length / 2
+    )
+    return Polyline(route.xy[::-1]) if backward else route

@@ -14,6 +14,7 @@ from scipy.spatial import cKDTree
 from rail_det.classes import CLASSES
 from rail_det.errors import RailDetError
 from rail_det.formats.files import check_stamp, read_json, replacing, stamp, write_json
+from rail_det.formats.las import writing
 from rail_det.formats.scans import SIMULATOR
 from rail_det.formats.tables import write_csv
 from rail_det.geometry.frames import turned
@@ -167,7 +168,7 @@ def simulate(
     starts = _START + np.cumsum([0, *(run.duration + 2 * _STOP / 3 for run in passages[:-1])])
     labeller, counts = _Labeller(scene.assets), np.zeros(len(scene.assets) + 1, int)
     with replacing(files.scan) as draft:
-        with laspy.open(draft, "w", header=_header()) as writer:
+        with writing(draft, _header()) as writer:
             for cloud in chain(scan(scene, passages), pasted):
                 cloud = cloud if spacing is None else thin(cloud, spacing, rng)
                 if not len(cloud.xyz):

@@ -1,3 +1,5 @@
+import os
+
 import geopandas
 import numpy as np
 import pandas as pd
@@ -7,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rail_det.errors import RailDetError
+from rail_det.formats import tables
 from rail_det.formats.logs import read_logs
 from rail_det.formats.tables import numbers, write_csv
 
@@ -158,3 +161,13 @@ def test_numbers(text):
 def test_text_is_no_formula_and_numbers_stay_numbers(tmp_path):
     write_csv(tmp_path / "a.csv", pd.DataFrame({"id": ["=1+1", "@x", "plain"], "offset": [-1.5, 2, 3]}))
     assert (tmp_path / "a.csv").read_text().split() == ["id,offset", "'=1+1,-1.5", "'@x,2.0", "plain,3.0"]
+
+
+def test_a_very_long_log_is_thinned_evenly_and_one_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "_ROWS_THINNED", 100)
+    pd.DataFrame({"x": np.arange(1000, 3000), "y": 0}).to_csv(tmp_path / "a.csv", index=False)
+    x = read(tmp_path / "a.csv").xy[:, 0]
+    assert 90 < len(x) < 110 and x[0] == 1000 and x[-1] > 2970 and len(set(np.diff(x))) == 1
+    os.truncate(tmp_path / "a.csv", 9 << 30)
+    with pytest.raises(RailDetError, match="limit"):
+        read(tmp_path / "a.csv")

@@ -37,8 +37,8 @@ def test_stock_pdal_runs_the_later_pipelines(survey, tmp_path, recipe):
     cut(survey, tmp_path)
     command("rail-det", "pipelines", tmp_path, "--recipe", recipe)
     for step in ("ground", "level"):
-        command("pdal", "pipeline", f"piece_0002.{step}.json", cwd=tmp_path)
-    level = laspy.read(tmp_path / "piece_0002.level.laz")
+        command("pdal", "pipeline", f"piece_0002.{step}.json", cwd=tmp_path / "pipelines")
+    level = laspy.read(tmp_path / "pipelines/piece_0002.level.laz")
     assert np.abs(level.x).max() < 38 and np.abs(level.y).max() < 15.5
     assert 7 < level.z[level.label == 1].max() < 12
     assert level.header.parse_crs().is_engineering
