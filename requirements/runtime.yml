@@ -16,6 +16,7 @@ dependencies:
   - shapely >=2.0 # vectorised geometry
   - pyproj >=3.5 # the operation that a transform used
   - pyogrio
+  - sqlite >=3.40 # older builds bring their own library, which overwrites the one that GDAL needs
   - geopandas-base >=1.0 # reads and writes through pyogrio
   - onnxruntime
   - distributed

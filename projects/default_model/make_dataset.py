@@ -18,10 +18,10 @@ def main(args: list[str] | None = None) -> None:
     parser.add_argument(
         "--clutter", type=Path, help="a folder of real clouds without railway assets, to paste in"
     )
+    parser.add_argument("--first-seed", type=int, default=0)
     options = parser.parse_args(args)
-    jobs = [(seed, 2) for seed in range(max(1, options.scenes // 20))] + [
-        (seed, 1) for seed in range(options.scenes)
-    ]
+    seeds = range(options.first_seed, options.first_seed + options.scenes)
+    jobs = [(seed, 2) for seed in seeds[: max(1, len(seeds) // 20)]] + [(seed, 1) for seed in seeds]
     with ProcessPoolExecutor() as pool:
         scenes = pool.map(
             partial(write_scene, folder=options.out, clutter=options.clutter), *zip(*jobs, strict=True)

@@ -13,7 +13,7 @@ _MOST_CANDIDATES = 120
 _SURELY_BACKGROUND = 0.97
 _FIRST_LOOK_WEIGHT = 0.4  # of its log-odds in the score
 # Two feet of a class that are nearer than this are one asset.
-SAME_ASSET = np.array([0.8, 1.6, 1.0, 0.55])
+SAME_ASSET = np.array([0.8, 1.6, 1.6, 0.55])
 
 
 class Networks(Protocol):

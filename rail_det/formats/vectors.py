@@ -1,5 +1,6 @@
 """Vector files, through GDAL."""
 
+import errno
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -17,12 +18,12 @@ from rail_det.formats.files import replacing
 
 
 @contextmanager
-def gdal_errors(source: object, doing: str = "read") -> Iterator[None]:
+def gdal_errors(source: object) -> Iterator[None]:
     try:
         yield
     except (DataSourceError, DataLayerError, shapely.errors.GEOSException, UnicodeDecodeError) as error:
         raise RailDetError(
-            f"{source} cannot be {doing} ({one_line(error).split('; It might help')[0]})."
+            f"{source} cannot be read ({one_line(error).split('; It might help')[0]})."
         ) from error
 
 
@@ -47,7 +48,7 @@ def write_layer(
     )
     # The file is a draft until it is renamed, so there is no need to wait for the disk after every layer.
     pyogrio.set_gdal_config_options({"OGR_SQLITE_SYNCHRONOUS": "OFF", "OGR_SQLITE_JOURNAL": "MEMORY"})
-    with gdal_errors(path, "written; is the disk full?"):
+    try:
         pyogrio.write_dataframe(
             layer,
             path,
@@ -57,6 +58,9 @@ def write_layer(
             dataset_options={"VERSION": "1.2"},
             **options,
         )
+    except (DataSourceError, DataLayerError) as error:
+        cause = f"it could not be written; the disk may be full ({one_line(error)[:40]}…)"
+        raise OSError(errno.EIO, cause, str(path)) from error
 
 
 def write_points(path: Path, xyz: np.ndarray, columns: Mapping[str, Any], crs: Any) -> None:

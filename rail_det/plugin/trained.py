@@ -32,7 +32,7 @@ class TrainedModel:
         try:
             checkpoint = torch.load(path, map_location="cpu")
             config = Config.fromstring(checkpoint["meta"]["cfg"], ".py")
-            if config.train_dataloader.dataset.type != "RailDataset":
+            if config.test_dataloader.dataset.type != "RailDataset":
                 raise ValueError("it was trained on another kind of dataset")
             self.model = MODELS.build(config.model)
             self.model.load_state_dict(checkpoint["state_dict"])
@@ -55,7 +55,7 @@ class TrainedModel:
         )
         self.info = ModelInfo(
             (0.5 if self.gives_feet else 0.3,) * 4,
-            f"{config.model.type}, trained on {config.train_dataloader.dataset.data_root}",
+            f"{config.model.type}, trained for {config.test_dataloader.dataset.data_root}",
         )
 
     @torch.no_grad()

@@ -31,7 +31,7 @@ _MARK = "RailDetPiece"
 
 def _pdal_name(name: str) -> str:
     """PDAL's spelling of an extra dimension."""
-    return re.sub(r"[^A-Za-z0-9_]", "_", name)
+    return re.sub(rb"[^A-Za-z0-9_/ ]", b"_", name.encode()).decode()
 
 
 def _writer_options(survey: Survey) -> dict[str, Any]:

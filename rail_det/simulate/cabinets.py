@@ -5,14 +5,14 @@ from collections.abc import Callable
 import numpy as np
 
 from rail_det.simulate.masts import BURIED
-from rail_det.simulate.shapes import Mesh, Rng, bars, box, corners, join, post
+from rail_det.simulate.shapes import Mesh, Rng, bars, box, corners, join, log_uniform, post
 
 Cabinet = Callable[[Rng], Mesh]
 
 
 def _size(rng: Rng) -> tuple[float, float, float]:
-    length = rng.uniform(0.7, 2.3)
-    return length, min(length, rng.uniform(0.4, 1.05)), rng.uniform(1.05, 2.15)
+    length = log_uniform(rng, 0.58, 2.7)
+    return length, min(length, log_uniform(rng, 0.34, 1.2)), rng.uniform(max(0.88, 0.68 / length), 2.25)
 
 
 def _body(rng: Rng, length: float, depth: float, height: float) -> list[Mesh]:

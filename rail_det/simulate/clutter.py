@@ -34,7 +34,9 @@ def lamp_post(rng: Rng) -> Mesh:
     parts = [_pole(rng, rng.uniform(0.08, 0.16) + 0.01 * height, height)]
     if rng.random() < 0.25:
         width = rng.uniform(0.15, 0.35)
-        return join([*parts, blob((width, width, rng.uniform(0.07, 0.25)), (0, 0, height + 0.1))])
+        globe = blob((width, width, rng.uniform(0.07, 0.25)), (0, 0, height + 0.1))
+        case = box((2 * width, 2 * width, rng.uniform(0.12, 0.35)), (0, 0, height))
+        return join([*parts, globe if rng.random() < 0.5 else case])
     reach, rise = rng.uniform(0.2, 0.6 + 0.18 * height), rng.uniform(0, 0.6) * (rng.random() < 0.6)
     lantern = box(
         (rng.uniform(0.2, 0.4), rng.uniform(0.4, 0.9), rng.uniform(0.08, 0.22)),
@@ -94,14 +96,14 @@ def radio_tower(rng: Rng) -> Mesh:
 
 
 def sign_post(rng: Rng) -> Mesh:
-    height, width = rng.uniform(1.0, 4.2), rng.uniform(0.3, 1.0)
+    height, width = log_uniform(rng, 0.8, 5.6), rng.uniform(0.3, 1.0)
     tall = min(height * 0.6, width * rng.uniform(0.5, 1.5))
     if rng.random() < 0.3:
         plate = blob((0.015, width / 2, width / 2), (0.06, 0, height - width / 2))
     else:
-        plate = box((rng.uniform(0.01, 0.05), width, tall), (0.06, 0, height - tall))
+        plate = box((rng.uniform(0.01, 0.06), width, tall), (rng.uniform(0, 0.07), 0, height - tall))
     second = [box((0.02, width, 0.3), (0.06, 0, height - tall - 0.4))] if rng.random() < 0.25 else []
-    return join([post(rng.uniform(0.05, 0.11), height + 0.6, _DOWN), plate, *second])
+    return join([post(rng.uniform(0.05, 0.13), height + 0.6 - tall * rng.random(), _DOWN), plate, *second])
 
 
 def billboard(rng: Rng) -> Mesh:
@@ -111,7 +113,7 @@ def billboard(rng: Rng) -> Mesh:
 
 
 def hut(rng: Rng) -> Mesh:
-    length, depth, height = rng.uniform(2.4, 7), rng.uniform(1.9, 3.5), rng.uniform(2.1, 3.3)
+    length, depth, height = log_uniform(rng, 2.0, 7), rng.uniform(1.8, 3.5), rng.uniform(2.1, 3.3)
     roof = box(
         (length + 0.3, depth + 0.3, rng.uniform(0.08, 0.9)), (0, 0, height), taper=rng.choice([1, 0.6, 0.1])
     )
@@ -188,7 +190,7 @@ def bicycles(rng: Rng) -> Mesh:
 
 
 def bin_or_barrel(rng: Rng) -> Mesh:
-    width, height = rng.uniform(0.35, 0.62), rng.uniform(0.6, 1.1)
+    width, height = rng.uniform(0.35, 0.58), rng.uniform(0.6, 1.08)
     return box(
         (width, width * rng.uniform(0.9, 1.15), height),
         (0, 0, -0.03),

@@ -37,7 +37,7 @@ def place_cabinets(scene: Scene, world: World, rng: Rng) -> None:
         t = scene.line.beside(sign(rng), 2.9 + rng.random() ** 1.7 * (3.5 + 5.5 * world.variety))
         yaw = rng.choice([0, np.pi / 2, rng.uniform(0, np.pi)], p=[0.72, 0.18, 0.1]) + rng.normal(0, 0.04)
         count = 1 if rng.random() < 0.65 else rng.integers(2, 5)
-        gap, alike = log_uniform(rng, 0.12, 1.5), rng.random() < 0.6
+        gap, alike = log_uniform(rng, 0.12 - 0.08 * world.variety, 1.5), rng.random() < 0.6
         shape = pick(rng, world.cabinets)
         mesh = shape(rng)
         while not scene.is_free(s, t, 1.4):

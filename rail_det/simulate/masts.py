@@ -53,7 +53,7 @@ def twin_channel(rng: Rng, height: float) -> Mesh:
 
 
 def tube(rng: Rng, height: float) -> Mesh:
-    width = rng.uniform(0.18, 0.42)
+    width = rng.uniform(0.15, 0.42)
     return box((width, width, height + BURIED), _DOWN, 20)
 
 
@@ -99,17 +99,18 @@ def cantilever(rng: Rng, reach: float, contact: float, messenger: float) -> Mesh
     top = messenger + rng.uniform(-0.15, 0.6)
     low = contact + rng.uniform(-0.7, 0.3)
     tip = (0, reach + rng.uniform(0, 0.5), messenger)
-    if kind < 0.6:  # a top tube over a raking one
+    if kind < 0.55:  # a top tube over a raking one
         parts = [bars([(0, 0, top), (0, 0, low)], tip, width)]
-    elif kind < 0.85:  # a level boom on a tie or a knee
+    elif kind < 0.8:  # a level boom on a tie or a knee
         root = (0, 0, messenger + rng.choice([-1.3, 0.9]))
         boom = bars(
             (0, 0, messenger), (0, reach + rng.uniform(0.2, 1.2), messenger), width * rng.uniform(1, 2)
         )
         parts = [boom, bars(root, (0, reach * rng.uniform(0.4, 0.9), messenger), width * 0.7)]
-    else:  # one bare tube
+    else:  # one bare tube, which may stop short
+        tip = (0, reach * min(1.05, rng.uniform(0.55, 1.6)), messenger)
         parts = [bars((0, 0, rng.uniform(contact, messenger)), tip, width * 1.3)]
-    if rng.random() < 0.75:
+    if rng.random() < 0.75 and kind < 0.8:
         start = (0, reach * rng.uniform(0, 0.45), contact + rng.uniform(0.2, 0.5))
         parts.append(path([start, (0, reach + 0.7, contact + 0.35), (0, reach - 0.2, contact)], width * 0.6))
     if rng.random() < 0.6:

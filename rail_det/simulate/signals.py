@@ -5,7 +5,21 @@ from collections.abc import Callable
 import numpy as np
 
 from rail_det.simulate.masts import BURIED, plinth
-from rail_det.simulate.shapes import Mesh, Rng, bars, blob, box, corners, join, moved, path, post, sign, truss
+from rail_det.simulate.shapes import (
+    Mesh,
+    Rng,
+    bars,
+    blob,
+    box,
+    corners,
+    join,
+    log_uniform,
+    moved,
+    path,
+    post,
+    sign,
+    truss,
+)
 
 Signal = Callable[[Rng], Mesh]
 
@@ -28,12 +42,12 @@ def _post(rng: Rng, height: float) -> Mesh:
 
 def _head(rng: Rng, height: float) -> Mesh:
     """A lamp case whose bottom is at the origin."""
-    depth, width = rng.uniform(0.2, 0.5), rng.uniform(0.28, 0.6)
+    depth, width = rng.uniform(0.16, 0.5), log_uniform(rng, 0.25, 0.65)
     parts = [box((depth, width, height))]
-    if rng.random() < 0.6:
+    if rng.random() < 0.45:
         board = (0.03, width + rng.uniform(0.1, 0.45), height + rng.uniform(0.1, 0.3))
         parts.append(box(board, (depth / 2, 0, -0.1)))
-    if rng.random() < 0.65:
+    if rng.random() < 0.5:
         lamps = np.array([(depth / 2, 0, z) for z in np.arange(0.2, height, 0.33)])
         parts.append(bars(lamps, lamps + [rng.uniform(0.15, 0.4), 0, 0], 0.2, 6))
     return join(parts)
@@ -58,11 +72,11 @@ def _ladder(rng: Rng, height: float) -> Mesh:
 
 
 def post_signal(rng: Rng) -> Mesh:
-    height, case = rng.uniform(2.4, 5.8), rng.uniform(0.7, 1.7)
+    height, case = rng.uniform(1.4, 6.2), rng.uniform(0.65, 1.6)
     overlap = rng.uniform(0.3, 1) * case * (rng.random() < 0.5)
-    at = (0.25 * (overlap > 0), rng.uniform(-0.1, 0.3) * (rng.random() < 0.3), height)
+    at = (rng.uniform(0, 0.25) * (overlap > 0), rng.uniform(-0.1, 0.3) * (rng.random() < 0.3), height)
     parts = [_post(rng, height + overlap), moved(_head(rng, case), at)]
-    if rng.random() < 0.35:
+    if rng.random() < 0.25 and height > 2.5:
         z = height + case + 0.1 if rng.random() < 0.4 else max(1.4, height - rng.uniform(0.8, 1.4))
         parts.append(moved(_head(rng, rng.uniform(0.4, 0.7)), (0.2, 0, z)))
     return join(parts)
@@ -84,7 +98,7 @@ def bracket_signal(rng: Rng) -> Mesh:
 
 
 def dwarf_signal(rng: Rng) -> Mesh:
-    stem = rng.uniform(0.15, 0.8)
+    stem = rng.uniform(0.0, 1.1)
     head = moved(_head(rng, rng.uniform(0.4, 0.8)) * [0.85, 0.8, 1], (0, 0, stem))
     base = [box((0.5, 0.45, BURIED + rng.uniform(0.05, 0.15)), (0, 0, -BURIED))] if rng.random() < 0.6 else []
     return join([post(rng.uniform(0.08, 0.16), stem + BURIED, (0, 0, -BURIED)), head, *base])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rail_det.simulate.shapes import Mesh, Rng, bars, blob, flakes, join, lathe, log_uniform, path, post
+from rail_det.simulate.shapes import Mesh, Rng, bars, blob, box, flakes, join, lathe, log_uniform, path, post
 
 
 def _in_ball(rng: Rng, count: int) -> np.ndarray:
@@ -109,6 +109,15 @@ def bush(rng: Rng) -> Mesh:
     leaves = flakes(rng, _in_ball(rng, rng.integers(150, 900)) * radii + centre, rng.uniform(0.06, 0.2))
     kind = rng.random()
     return join([leaves] * (kind > 0.15) + [blob(radii * 0.8, centre)] * (kind < 0.4))
+
+
+def clipped_shrub(rng: Rng) -> Mesh:
+    """A piece of hedge, as square as a cabinet."""
+    half = np.array([log_uniform(rng, 0.4, 2.5), rng.uniform(0.3, 0.7), rng.uniform(0.45, 1.1)])
+    leaves = flakes(
+        rng, rng.uniform(-half, half, (int(1500 * half[0]), 3)) + [0, 0, half[2]], rng.uniform(0.08, 0.2)
+    )
+    return join([leaves, *([box(1.6 * half)] if rng.random() < 0.4 else [])])
 
 
 def weeds(rng: Rng) -> Mesh:

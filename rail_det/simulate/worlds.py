@@ -43,12 +43,13 @@ CLUTTER = (
     Scatter(vegetation.round_tree, 7, 5.5, 0.6, 5),
     Scatter(vegetation.thicket, 6, 6, 1.0, 5, 3),
     Scatter(vegetation.bush, 22, 3.8, 0.7, 6, 6),
+    Scatter(vegetation.clipped_shrub, 4, 4.5, 1.0),
     Scatter(vegetation.weeds, 16, 3.2, 0.0, 6),
     Scatter(clutter.lamp_post, 8, 2.8, 0.4),
     Scatter(clutter.bare_pole, 7, 2.4, 0.3, 4),
     Scatter(clutter.utility_pole, 2.5, 6, 1.0, 2),
     Scatter(clutter.radio_tower, 1.5, 5, 2.0, 2),
-    Scatter(clutter.sign_post, 10, 2.3, 0.4, 2, 8),
+    Scatter(clutter.sign_post, 14, 2.3, 0.4, 2, 8),
     Scatter(clutter.billboard, 2, 4.5, 1.5, 2),
     Scatter(clutter.hut, 3.5, 6, 3.0, 2),
     Scatter(clutter.building, 2, 11, 7.0),
@@ -100,10 +101,10 @@ DUTCH = replace(
 TRAINING = replace(
     VARIED,
     clutter_amount=1.7,
-    spans=(22, 62),
+    spans=(28, 65),
     rod_share=0.55,
-    signals_per_km=18,
-    cabinets_per_km=26,
+    signals_per_km=24,
+    cabinets_per_km=32,
     electrified=0.9,
 )
 

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import laspy
 import numpy as np
@@ -129,3 +130,11 @@ def test_each_visit_to_a_region_is_a_trip(four_runs, tmp_path):
     )
     lengths = [trip["metres"] for trip in read_infos(tmp_path)["trips"]]
     assert len(lengths) == 4 and all(90 < length < 145 for length in lengths)
+
+
+def test_old_tiles_with_blanks_in_their_field_names_are_cut(survey, cloud, tmp_path):
+    for n, half in enumerate(np.array_split(np.arange(len(cloud.points)), 2)):
+        fields = {"Object Class (new)": cloud.label[half].astype("f4")}
+        write_las(tmp_path / f"tiles/{n}.las", cloud.xyz[half], version="1.2", point_format=3, **fields)
+    pieces = cut(replace(survey, scan=tmp_path / "tiles"), tmp_path / "pieces", "--length", 250)
+    assert {1, 2, 3, 4} <= set(laspy.read(pieces[0])["Object Class _new_"])

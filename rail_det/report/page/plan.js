@@ -142,15 +142,17 @@ class Plan {
   }
 
   drawChainage(pen, project) {
-    const step = Math.max(10, roundStep(110 / this.scale)), aside = Math.min(data.halfWidth * this.scale, 60) + 6;
+    const step = Math.max(10, roundStep(110 / this.scale)), aside = data.halfWidth * this.scale + 6, { clientHeight } = this.canvas;
     pen.fillStyle = "#5b6773";
     for (const route of data.routes) {
       for (let n = 1; n < route.length; n++) {
         const [from, to] = [route[n - 1], route[n]], post = Math.floor(Math.max(from[2], to[2]) / step) * step;
         if (post < Math.min(from[2], to[2]) || (n > 1 && post === from[2])) continue;
         const share = (post - from[2]) / (to[2] - from[2] || 1), [x, y] = project(from[0] + (to[0] - from[0]) * share, from[1] + (to[1] - from[1]) * share);
-        pen.fillRect(x, y + aside - 4, 1, 6);
-        pen.fillText(`km ${(post / 1000).toFixed(step < 100 ? 2 : 1)}`, x - 18, y + aside + 13);
+        if (y - aside > clientHeight) continue;
+        const below = Math.min(y + aside, clientHeight - 44);
+        pen.fillRect(x, below - 4, 1, 6);
+        pen.fillText(`km ${(post / 1000).toFixed(step < 100 ? 2 : 1)}`, x - 18, below + 13);
       }
     }
   }
