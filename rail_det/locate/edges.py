@@ -29,6 +29,10 @@ def sharpness(values: np.ndarray, width: float, reach: float) -> np.ndarray:
     return (pairs * pairs).sum(axis=1)
 
 
+def between(values: np.ndarray, ends: tuple[float, float], margin: float) -> np.ndarray:
+    return (values >= ends[0] - margin) & (values <= ends[1] + margin)
+
+
 def upright(xy: np.ndarray, heights: np.ndarray, cell: float, tall: float) -> np.ndarray:
     """Which points are part of a column at least ``tall``, as a shaft's are and a box's, plate's or arm's are not."""
     column, row = ((xy - xy.min(axis=0)) / cell).astype(np.intp).T + 1

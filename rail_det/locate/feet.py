@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from rail_det.classes import CABINET, MAST, ROD
+from rail_det.locate.footprints import fit_block
 from rail_det.locate.ground import above_the_bank, ground_height
-from rail_det.locate.sections import Fit, fit_block, fit_shaft
+from rail_det.locate.sections import Fit, fit_shaft
 
 REACH = 1.9  # of the points that a fit needs
 _RADIUS_95 = 2.45  # of a round normal error, in standard deviations

@@ -10,6 +10,7 @@ import numpy as np
 from rail_det.geometry.frames import turned
 from rail_det.locate.edges import (
     bare_layers,
+    between,
     centred_interval,
     fit_span,
     sharpness,
@@ -45,10 +46,6 @@ def best_turn(xy: np.ndarray, reach: float) -> float:
     return float(_TURNS[(merit * (1 - 0.15 * np.abs(_TURNS))).argmax()])
 
 
-def _between(values: np.ndarray, ends: tuple[float, float], margin: float) -> np.ndarray:
-    return (values >= ends[0] - margin) & (values <= ends[1] + margin)
-
-
 def isolate(xy: np.ndarray, heights: np.ndarray, away: float, reach: float) -> np.ndarray:
     """The indices of the shaft's points, without its weights, ladder, signs and bushes."""
     near = np.flatnonzero((np.abs(xy[:, 0]) < reach) & (np.abs(xy[:, 1]) < reach))
@@ -62,10 +59,10 @@ def isolate(xy: np.ndarray, heights: np.ndarray, away: float, reach: float) -> n
     if len(tall) < FEWEST_POINTS:
         return tall
     x, y = xy[tall].T
-    in_line = _between(y, centred_interval(y, 0.1, 0.06, 0.6), 0)
+    in_line = between(y, centred_interval(y, 0.1, 0.06, 0.6), 0)
     along = centred_interval(x[in_line], 0.08, 0.06, across=y[in_line])
-    across = centred_interval(y[_between(x, along, 0)], 0.09, 0.06, 0.6)
-    near = near[_between(xy[near, 0], along, 0.015)]
+    across = centred_interval(y[between(x, along, 0)], 0.09, 0.06, 0.6)
+    near = near[between(xy[near, 0], along, 0.015)]
     depth = np.sort(xy[near, 1] * away)
     front, back = sorted(np.array(across) * away)
     # Few points reach the sides and the back, so those count even where they form no column.
@@ -73,7 +70,7 @@ def isolate(xy: np.ndarray, heights: np.ndarray, away: float, reach: float) -> n
     behind = behind if back - front < 0.85 * (along[1] - along[0]) + 0.1 else behind[:0]
     joined = np.diff(behind, prepend=back) < 0.07
     back = behind[np.logical_and.accumulate(joined)].max(initial=back)
-    return near[_between(xy[near, 1] * away, (front, back), 0.015)]
+    return near[between(xy[near, 1] * away, (front, back), 0.015)]
 
 
 def _evidence(distances: np.ndarray, sides: np.ndarray, lengths: np.ndarray) -> float:
@@ -83,6 +80,18 @@ def _evidence(distances: np.ndarray, sides: np.ndarray, lengths: np.ndarray) -> 
     return float(
         np.log(density * np.exp(-0.5 * (distances / noise) ** 2) / (2.507 * noise) + _STRAY / 0.2).mean()
     )
+
+
+def _flat_evidence(own: np.ndarray, ends: np.ndarray, sizes: np.ndarray) -> float:
+    """The evidence for flat faces: on a rectangle's outline, just inside it, or on a web through its middle."""
+    lines = np.concatenate([ends, ends.mean(axis=1, keepdims=True)], axis=1)
+    distances, each = (own[:, None] - lines).reshape(6, -1), np.arange(own.shape[1])
+    for _ in range(2):
+        # A point is on a web only if it is clearly on no flange.
+        sides = (np.abs(distances) + np.array([0, 0, 0.015] * 2)[:, None]).argmin(axis=0)
+        shifts = np.bincount(sides, np.clip(distances[sides, each], -0.04, 0.04), 6)
+        distances -= (shifts / (np.bincount(sides, minlength=6) + 2))[:, None]
+    return _evidence(distances[sides, each], sides, np.repeat(sizes[::-1] + 0.03, 3))
 
 
 def _lone_face(
@@ -135,31 +144,18 @@ def _rectangle(xy: np.ndarray, heights: np.ndarray, lean: np.ndarray | None, awa
             centre[1], variance[1], method = place + 0.008 * away, 0.008**2 + spans[1].spread ** 2, "web"
         elif sizes[1] < 0.8 * width and width < (0.45 if sizes[1] < 0.07 else 0.34):
             # The rest is hidden. Most sections are about as deep as they are wide.
-            centre[1], variance[1], method = (
-                place + away * 0.53 * width,
-                0.02**2 + (0.1 * width) ** 2,
-                "one face",
-            )
+            centre[1], method = place + away * 0.53 * width, "one face"
+            variance[1] = 0.02**2 + (0.1 * width) ** 2
     if method == "rectangle" and sizes[1] < 0.13:  # too few sweeps to show a face, and no shaft is so thin
         depth = max(width, 0.22) if lean is not None else width
-        centre[1], variance[1] = (
-            spans[1].ends[int(away < 0)] + away * max(depth, sizes[1]) / 2,
-            (0.25 * depth) ** 2,
-        )
+        centre[1] = spans[1].ends[int(away < 0)] + away * max(depth, sizes[1]) / 2
+        variance[1] = (0.25 * depth) ** 2
     variance[1] += (0.12 * gaps[0]) ** 2
     if sizes[0] < 0.06:  # one sweep crossed it
         variance += 0.07**2
-    lines = np.concatenate([ends, ends.mean(axis=1, keepdims=True)], axis=1)
-    distances = (own[:, None] - lines).reshape(6, -1)
-    # A point is on a web only if it is clearly on no flange.
-    for _ in range(2):
-        sides = (np.abs(distances) + np.array([0, 0, 0.015] * 2)[:, None]).argmin(axis=0)
-        misses = np.clip(distances[sides, np.arange(len(sides))], -0.04, 0.04)
-        distances -= (np.bincount(sides, misses, 6) / (np.bincount(sides, minlength=6) + 2))[
-            :, None
-        ]  # faces lie inside the outline
-    evidence = _evidence(distances[sides, np.arange(len(sides))], sides, np.repeat(sizes[::-1] + 0.03, 3))
-    return Fit(turned(centre, turn), float(np.sqrt(variance.mean())), method, evidence)
+    return Fit(
+        turned(centre, turn), float(np.sqrt(variance.mean())), method, _flat_evidence(own, ends, sizes)
+    )
 
 
 def _circle(xy: np.ndarray, heights: np.ndarray, lean: np.ndarray | None, away: float) -> Fit | None:
@@ -223,29 +219,3 @@ def fit_shaft(points: np.ndarray, away: float, reach: float, leans: bool) -> Fit
     )
     likelier = round_ if chance > 0.5 else square
     return Fit(chance * round_.xy + (1 - chance) * square.xy, float(np.sqrt(variance)), likelier.method)
-
-
-def fit_block(points: np.ndarray, reach: float, thinnest: float) -> Fit | None:
-    """The middle of the footprint of a cabinet or an anchor block, if its depth can be seen."""
-    if len(points) < FEWEST_POINTS:
-        return None
-    points = at_most(points, 2 * _MOST_POINTS)
-    near = points[np.hypot(points[:, 0], points[:, 1]) < 0.6 * reach + 0.2]
-    turn = best_turn(near[:, :2], reach) if len(near) >= FEWEST_POINTS else 0.0
-    xy = turned(points[:, :2], -turn)
-    front = np.abs(xy[:, 1]) < 0.6
-    if front.sum() < FEWEST_POINTS:
-        return None
-    # Gaps in a row are narrow and show in the dense front; a roof seen at a slant has wide ones of its own.
-    own = _between(xy[:, 0], centred_interval(xy[front, 0], 0.13, 0.07), 0.02)
-    own &= _between(xy[:, 1], centred_interval(xy[own, 1], 0.1, 0.25, 0.3), 0.1)
-    if own.sum() < FEWEST_POINTS:
-        return None
-    ordered = np.sort(xy[own], axis=0)
-    # An end that few points reach lies further out than the last of them.
-    thinning = np.array([ordered[4] - ordered[0], ordered[-1] - ordered[-5]]) / 4
-    low, high = ordered[1] - 2 * thinning[0], ordered[-2] + 2 * thinning[1]
-    if (high - low).min() < thinnest or (high - low).max() > 1.8 * reach:
-        return None
-    spread = np.sqrt(0.022**2 + 2 * (thinning**2).sum())
-    return Fit(turned((low + high) / 2, turn), float(spread), "footprint")
