@@ -12,12 +12,13 @@ from rail_det.classes import CLASSES
 from rail_det.encoding.looks import SAME_ASSET
 from rail_det.formats.register import Register, typed
 from rail_det.geometry.polyline import Polyline
-from rail_det.locate.rules import ends_on_a_mast
+from rail_det.locate.rules import mast_of_rod
 from rail_det.prepare.recipes import Recipe
 from rail_det.prepare.routes import Plan
 
 Chainage = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 _ONE_PLACE = 0.4  # two feet this near are one thing, whatever their classes
+_BLOCK = 0.5  # how far a rod's box reaches behind the middle of its anchor block
 _SHORTEST_GAP = 5.0
 _DIGITS = {
     "score": 3,
@@ -61,21 +62,33 @@ def identify(rows: pd.DataFrame, taken: frozenset[str] = frozenset()) -> list[st
     return ids
 
 
+def _tie_rods(rows: pd.DataFrame) -> pd.DataFrame:
+    """Stretch each rod's box from its anchor to its mast. A rod without a mast is doubtful."""
+    rods, masts = (
+        rows[rows["class"] == "tension_rod"],
+        rows[(rows["class"] == "mast") & (rows["doubt"] == "")],
+    )
+    anchors, feet = rods[["x", "y"]].to_numpy(), masts[["x", "y"]].to_numpy()
+    chosen = mast_of_rod(anchors, 2 * rods[["box_x", "box_y"]].to_numpy() - anchors, feet)
+    tied = chosen >= 0
+    rows.loc[rods.index[~tied & (rods["doubt"] == "")], "doubt"] = "ends on no mast"
+    span = feet[chosen[tied]] - anchors[tied]
+    length = np.hypot(*span.T)
+    centre = anchors[tied] + span * (1 - _BLOCK / length[:, None]) / 2
+    box = np.column_stack([centre, length + _BLOCK, np.arctan2(span[:, 1], span[:, 0])])
+    rows.loc[rods.index[tied], ["box_x", "box_y", "length", "yaw"]] = box
+    return rows
+
+
 def _rows(results: list[dict[str, Any]], plan: Plan, recipe: Recipe, chainage: Chainage) -> pd.DataFrame:
     rows = pd.DataFrame([asset for result in results for asset in result["assets"]])
     if rows.empty:
         return typed(rows, "doubt", "preview")
     if recipe.overlap:
         rows = one_per_asset(rows)
-    xy = rows[["x", "y"]].to_numpy()
     if recipe.second_look:
-        sure = rows["doubt"] == ""
-        loose = (
-            sure
-            & (rows["class"] == "tension_rod")
-            & ~ends_on_a_mast(xy, xy[sure & (rows["class"] == "mast")])
-        )
-        rows = rows.assign(doubt=rows["doubt"].mask(loose, "ends on no mast"))
+        rows = _tie_rods(rows.reset_index(drop=True))
+    xy = rows[["x", "y"]].to_numpy()
     stations, offsets = chainage(xy)
     rows = rows.assign(
         chainage=stations, offset=offsets, heading=(90 - np.degrees(rows["yaw"])).round(1) % 180, review=""

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 
+from rail_det.classes import CLASSES
 from rail_det.detect.models import OnnxModel, model_file
 from rail_det.encoding.looks import look
 from rail_det.errors import RailDetError
@@ -54,29 +56,35 @@ def _start(model: Path | None, out: Path, minutes: float) -> tuple[Detector, Mod
     return load_detector(path).eval(), info
 
 
+def _facing_away(lesson: Lesson, side: int) -> Lesson:
+    """A piece without the end that it shares with its neighbour on one side."""
+    points, path, objects = lesson.points, lesson.path.with_suffix(".cut"), lesson.objects
+    points[side * points[:, 0] < _HALF_CORE].tofile(path)
+    ignored = objects.ignored | (side * objects.feet[:, 0] > _HALF_CORE - 1)
+    return Lesson(path, replace(objects, ignored=ignored), lesson.place)
+
+
 def _hold_out(lessons: list[Lesson], name: object) -> tuple[list[Lesson], list[Lesson]]:
-    """The last fifth of the pieces is held out, and the piece before them loses what it shares with them."""
-    places = sorted({lesson.place for lesson in lessons})
+    """Hold out the fifth of the line, in one stretch, that comes nearest to having a fifth of each class."""
+    places, index = np.unique([lesson.place for lesson in lessons], return_inverse=True)
     if len(places) < _FEWEST_PIECES:
+        metres = _FEWEST_PIECES * 2 * _HALF_CORE
         raise RailDetError(
-            f"{name} has under {_FEWEST_PIECES * 2 * _HALF_CORE:.0f} m to learn from, which leaves nothing to hold out."
+            f"{name} has under {metres:.0f} m to learn from, which leaves nothing to hold out."
         )
-    last = places[-1 - max(1, round(_HELD_OUT * len(places)))]
-    taught = [lesson for lesson in lessons if lesson.place < last]
-    for lesson in (lesson for lesson in lessons if lesson.place == last):
-        points, path = lesson.points, lesson.path.with_suffix(".cut")
-        points[points[:, 0] < _HALF_CORE].tofile(path)
-        taught.append(
-            Lesson(
-                path,
-                replace(
-                    lesson.objects,
-                    ignored=lesson.objects.ignored | (lesson.objects.feet[:, 0] > _HALF_CORE - 1),
-                ),
-                last,
-            )
-        )
-    return taught, [lesson for lesson in lessons if lesson.place > last]
+    counts = np.zeros((len(places), len(CLASSES)))
+    for n, objects in zip(index, (lesson.objects for lesson in lessons), strict=True):
+        np.add.at(counts[n], objects.labels[~objects.ignored & (np.abs(objects.feet[:, 0]) <= _HALF_CORE)], 1)
+    size = max(1, round(_HELD_OUT * len(places)))
+    shares = sliding_window_view(counts / np.maximum(counts.sum(axis=0), 1), size, axis=0).sum(axis=2)
+    first = int(((shares - _HELD_OUT) ** 2).sum(axis=1).argmin())
+    taught, held_out = [], []
+    for n, lesson in zip(index - first, lessons, strict=True):
+        if 0 <= n < size:
+            held_out.append(lesson)
+        else:
+            taught.append(_facing_away(lesson, 1 if n < 0 else -1) if n in (-1, size) else lesson)
+    return taught, held_out
 
 
 def _score(detector: Detector, lessons: list[Lesson], info: ModelInfo, half_width: float) -> pd.DataFrame:

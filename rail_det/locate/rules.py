@@ -28,8 +28,15 @@ def objection(label: int, points: np.ndarray) -> str | None:
     return None
 
 
-def ends_on_a_mast(anchors: np.ndarray, masts: np.ndarray) -> np.ndarray:
-    """Whether each rod's anchor block has a mast within a rod's reach."""
-    anchors, masts = shapely.points(anchors), shapely.points(masts)
-    rod, mast = shapely.STRtree(masts).query(anchors, "dwithin", _ROD_REACH[1])
-    return np.isin(np.arange(len(anchors)), rod[shapely.distance(anchors[rod], masts[mast]) > _ROD_REACH[0]])
+def mast_of_rod(anchors: np.ndarray, tips: np.ndarray, masts: np.ndarray) -> np.ndarray:
+    """For each rod, the mast within reach of its anchor that is nearest to where it seems to end; or -1."""
+    rod, mast = shapely.STRtree(shapely.points(masts)).query(
+        shapely.points(anchors), "dwithin", _ROD_REACH[1]
+    )
+    apart = np.hypot(*(anchors[rod] - masts[mast]).T) > _ROD_REACH[0]
+    rod, mast = rod[apart], mast[apart]
+    nearest_first = np.argsort(np.hypot(*(tips[rod] - masts[mast]).T), kind="stable")
+    rods, first = np.unique(rod[nearest_first], return_index=True)
+    chosen = np.full(len(anchors), -1)
+    chosen[rods] = mast[nearest_first][first]
+    return chosen

@@ -25,7 +25,14 @@ class Trip:
     time: np.ndarray | None = None  # at the line's vertices
 
     def figures(self) -> dict[str, float | None]:
-        seconds = np.nan if self.time is None else abs(self.time[-1] - self.time[0])
+        """Its length and duration. The ends are timed by the rest, as a wait before turning back is no part of it."""
+        line, share = self.line, min(0.25, 50 / self.line.length)
+        inner = line.start + line.length * np.array([share, 1 - share])
+        seconds = (
+            np.nan
+            if self.time is None
+            else np.ptp(np.interp(inner, line.stations, self.time)) / (1 - 2 * share)
+        )
         return {
             "metres": round(self.by_odometer().length, 1),
             "seconds": round(seconds, 1) if np.isfinite(seconds) else None,

@@ -5,7 +5,7 @@ import pytest
 
 from rail_det.classes import CABINET, MAST
 from rail_det.locate.feet import measure
-from rail_det.locate.rules import ends_on_a_mast, objection
+from rail_det.locate.rules import mast_of_rod, objection
 
 GUESS = np.array([0.05, -0.04, 0.2])
 ANGLES = np.linspace(-np.pi, 0, 20)
@@ -109,4 +109,6 @@ def test_a_mast_carries_something_and_a_rod_ends_on_one():
     pole, arm = np.linspace([0, 0, 0], [0, 0, 8], 100), np.linspace([0, 0, 6], [0, 3, 7], 20)
     assert objection(MAST, pole) == "carries nothing"
     assert objection(MAST, np.vstack([pole, arm])) is None
-    assert ends_on_a_mast(np.array([[9.0, 0], [40, 0]]), np.array([[0.0, 0]])).tolist() == [True, False]
+    anchors, masts = np.array([[9.0, 0], [60, 0]]), np.array([[14.0, 0], [0, 0]])
+    assert mast_of_rod(anchors, anchors - [8, 0], masts).tolist() == [1, -1]
+    assert mast_of_rod(anchors, anchors, masts[:0]).tolist() == [-1, -1]

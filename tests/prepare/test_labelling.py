@@ -53,6 +53,7 @@ def test_prepare_gives_each_run_its_objects(paper_data, four_runs):
     objects = labelled_objects(infos).query("`class` == 'mast'")
     assert sum(infos["run_points"].values()) == laspy.open(four_runs.scan).header.point_count
     assert [trip["metres"] for trip in infos["trips"]] == pytest.approx([240] * 4, abs=6)
+    assert all(55 < 3.6 * trip["metres"] / trip["seconds"] < 95 for trip in infos["trips"])
     for run in (1, 2, 3, 4):
         assert len(
             pair(
