@@ -21,7 +21,7 @@ COST_OF_FALSE = 3.0
 def main(args: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkpoint", type=Path)
-    parser.add_argument("--data", type=Path, default=Path("data/world"))
+    parser.add_argument("--data", type=Path, default=Path("data/world_more"))
     parser.add_argument("--run", type=int, default=2, help="the run that validates")
     parser.add_argument("--out", type=Path, default=SHIPPED)
     options = parser.parse_args(args)

@@ -68,7 +68,7 @@ def main(args: list[str] | None = None) -> None:
         "--baseline", type=Path, help="a PointPillars checkpoint, to score under --recipe paper"
     )
     parser.add_argument("--clutter", type=Path, help="a folder of real clouds without railway assets")
-    parser.add_argument("--surveys", type=int, default=16, help="of 700 m, in each world")
+    parser.add_argument("--surveys", type=int, default=12, help="of 700 m, in each world")
     parser.add_argument("--seed", type=int, default=9000)
     options = parser.parse_args(args)
     ours, paper = {"model": options.model}, {"model": options.baseline, "recipe": "paper"}

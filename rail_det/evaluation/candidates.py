@@ -9,7 +9,7 @@ from rail_det.evaluation.pairing import pair
 from rail_det.evaluation.truth import REACH
 from rail_det.formats.dataset import Objects
 
-_THRESHOLDS = np.arange(0.3, 0.96, 0.05).round(2)
+_THRESHOLDS = np.arange(0.5, 0.96, 0.05).round(2)  # what is listed is at least likelier than not
 
 
 def judge(
