@@ -19,14 +19,12 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def survey(tmp_path_factory):
     """One run over 260 m with all four classes."""
-    return simulate(tmp_path_factory.mktemp("survey"), length=260, seed=2, density=0.5)
+    return simulate(tmp_path_factory.mktemp("survey"), length=260, seed=2)
 
 
 @pytest.fixture(scope="session")
 def four_runs(tmp_path_factory):
-    return simulate(
-        tmp_path_factory.mktemp("runs"), length=200, runs=4, seed=2, density=0.4, pose_error=0.025
-    )
+    return simulate(tmp_path_factory.mktemp("runs"), length=200, runs=4, seed=2, pose_error=0.025)
 
 
 @pytest.fixture(scope="session")

@@ -88,6 +88,9 @@ def _rows(results: list[dict[str, Any]], plan: Plan, recipe: Recipe, chainage: C
         rows = one_per_asset(rows)
     if recipe.second_look:
         rows = _tie_rods(rows.reset_index(drop=True))
+        # Beyond the ends things are half scanned, and half a mast looks like a signal.
+        beyond = (rows["doubt"] == "") & ~plan.passes(rows[["x", "y"]].to_numpy())
+        rows.loc[beyond, "doubt"] = "beyond the end of the trajectory"
     xy = rows[["x", "y"]].to_numpy()
     stations, offsets = chainage(xy)
     rows = rows.assign(

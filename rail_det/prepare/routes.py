@@ -12,6 +12,7 @@ from rail_det.prepare.recipes import PIECE_LENGTH, Recipe
 
 _SAME_ROUTE = 8.0  # a later trip this near an earlier one only widens its pieces
 _LAP = 5  # samples by which a new route reaches back over the known ones
+_LEVEL = 0.5  # this far beyond a trip's end still counts as passed
 _OVERRUN = 4.0  # beyond a route's ends, for what stands level with the first or last position
 
 
@@ -46,6 +47,17 @@ class Plan:
     def holds(self, xy: np.ndarray) -> np.ndarray:
         """Whether each place is inside the corridor."""
         return np.min([trip.locate(xy)[2] for trip in self.trips], axis=0) <= self.half_width
+
+    def passes(self, xy: np.ndarray) -> np.ndarray:
+        """Whether a trip went past each place, and did not only stop short of it."""
+        located = [(trip, *trip.locate(xy)) for trip in self.trips]
+        return np.any(
+            [
+                (s > trip.start - _LEVEL) & (s < trip.end + _LEVEL) & (apart <= self.half_width)
+                for trip, s, _, apart in located
+            ],
+            axis=0,
+        )
 
     def area(self) -> shapely.Geometry:
         return shapely.union_all(
