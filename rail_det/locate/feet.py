@@ -6,7 +6,7 @@ import numpy as np
 
 from rail_det.classes import CABINET, MAST, ROD
 from rail_det.locate.footprints import fit_block
-from rail_det.locate.ground import above_the_bank, ground_height
+from rail_det.locate.ground import above_the_bank, foot_height
 from rail_det.locate.sections import Fit, fit_shaft
 
 REACH = 1.9  # of the points that a fit needs
@@ -69,8 +69,8 @@ def measure(
 ) -> Foot:
     """``points`` are along and across the track from a guess, whose error is ``guess_error`` times the usual."""
     guess = _GUESS_SPREAD[label] * guess_error
-    ground = ground_height(points, _CLEAR[label])
-    above = points - [0, 0, ground or 0.0]
+    ground = foot_height(points, _CLEAR[label])
+    above = points - [0, 0, ground]
     on_it = (above[:, 2] > 0.1) & (np.abs(above[:, 0]) < 1) & (np.abs(above[:, 1]) < 1)
     runs = [run for run in split_runs(passes) if (run & on_it).sum() >= _RUN_POINTS]
 
@@ -91,4 +91,4 @@ def measure(
     # The further a fit lands from the detector's guess, the likelier it is that it took in something else.
     stray = 0.5 * max(0.0, np.hypot(*fit.xy) - 1.3 * guess)
     radius = _RADIUS_95 * np.sqrt(fit.spread**2 + pose**2 + stray**2)
-    return Foot(np.array([*fit.xy, ground or 0.0]), float(radius), fit.method, max(1, len(runs)))
+    return Foot(np.array([*fit.xy, ground]), float(radius), fit.method, max(1, len(runs)))

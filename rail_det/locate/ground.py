@@ -5,6 +5,7 @@ import numpy as np
 from rail_det.geometry.grids import lowest_per_cell
 
 _FEWEST = 5
+_ROOF = 0.8  # this far above the first guess, a surface is a cabinet's top or a wall's
 
 
 def ground_height(points: np.ndarray, clear: float) -> float | None:
@@ -12,7 +13,7 @@ def ground_height(points: np.ndarray, clear: float) -> float | None:
 
     Heights are from a first guess. The plane is slow to rise, as plinths and plants lie above the ground.
     """
-    low = points[np.abs(points[:, 2]) < 1.6]
+    low = points[(points[:, 2] > -1.6) & (points[:, 2] < _ROOF + 0.6 * np.abs(points[:, 1]))]
     low = low[:: 1 + len(low) // 2500]
     low = low[lowest_per_cell(low, 0.2)]
     out = np.hypot(low[:, 0], low[:, 1])
@@ -29,6 +30,14 @@ def ground_height(points: np.ndarray, clear: float) -> float | None:
         above = z - design @ plane
         weights = nearness / (1 + (above / np.where(above > 0, tolerance, 2.5 * tolerance)) ** 2) ** 2
     return float(plane[0])
+
+
+def foot_height(points: np.ndarray, clear: float) -> float:
+    """The ground's height at the origin. Where a bank hides it, the asset may be seen to go on below the plane."""
+    height = ground_height(points, clear) or 0.0
+    own = points[(np.hypot(points[:, 0], points[:, 1]) < 0.35) & (points[:, 2] > height - 2), 2]
+    lower = np.sort(own[own < height - 0.3])
+    return float(lower[1]) if len(lower) >= _FEWEST else height
 
 
 def above_the_bank(points: np.ndarray, clear: float) -> np.ndarray:

@@ -139,10 +139,12 @@ def _rectangle(xy: np.ndarray, heights: np.ndarray, lean: np.ndarray | None, awa
     method, width = "rectangle", spans[0].ends[1] - spans[0].ends[0] + 0.7 * gaps[0]
     if (face := _lone_face(own, ends, heights, away)) is not None:
         place, in_front = face
-        if in_front > 0.25 * width:
+        if 0.25 * width < in_front < 0.8 * width:
             # The web of an H, between its flanges: the middle of the section.
             centre[1], variance[1], method = place + 0.008 * away, 0.008**2 + spans[1].spread ** 2, "web"
-        elif sizes[1] < 0.8 * width and width < (0.45 if sizes[1] < 0.07 else 0.34):
+        elif (
+            in_front < 0.8 * width and sizes[1] < 0.8 * width and width < (0.45 if sizes[1] < 0.07 else 0.34)
+        ):
             # The rest is hidden. Most sections are about as deep as they are wide.
             centre[1], method = place + away * 0.53 * width, "one face"
             variance[1] = 0.02**2 + (0.1 * width) ** 2

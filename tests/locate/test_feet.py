@@ -112,3 +112,17 @@ def test_a_mast_carries_something_and_a_rod_ends_on_one():
     anchors, masts = np.array([[9.0, 0], [60, 0]]), np.array([[14.0, 0], [0, 0]])
     assert mast_of_rod(anchors, anchors - [8, 0], masts).tolist() == [1, -1]
     assert mast_of_rod(anchors, anchors, masts[:0]).tolist() == [-1, -1]
+
+
+def test_a_mast_down_a_hidden_bank_reaches_as_low_as_it_is_seen():
+    rng = np.random.default_rng(0)
+    shoulder = rng.uniform([-1.9, -1.9, 0.9], [1.9, -1.5, 0.9], (200, 3))
+    points = np.vstack([shoulder, shaft(rng, "H")]) - [0, 0, 0.9]
+    assert measure(MAST, points, np.zeros(len(points), int), 1.0, 0.015).xyz[2] == pytest.approx(
+        -0.6, abs=0.06
+    )
+
+
+def test_the_roofs_of_a_row_of_cabinets_are_not_the_ground():
+    roofs = np.random.default_rng(0).uniform([-1.9, -0.3, 1.3], [1.9, 0.3, 1.3], (900, 3))
+    assert measure(CABINET, roofs, np.zeros(900, int), 1.0, 0.015).xyz[2] == 0
