@@ -71,7 +71,7 @@ def timings(out: Path, metres: float) -> dict[str, float]:
 def main(args: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("out/benchmark"))
-    parser.add_argument("--length", type=float, default=600, help="the demo's")
+    parser.add_argument("--length", type=float, default=400, help="of the shorter survey, in m")
     options = parser.parse_args(args)
     small, large = (
         timings(options.out / f"commands-x{factor}", factor * options.length) for factor in (1, 10)
