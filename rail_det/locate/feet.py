@@ -12,6 +12,7 @@ from rail_det.locate.sections import Fit, fit_shaft
 REACH = 1.9  # of the points that a fit needs
 _RADIUS_95 = 2.45  # of a round normal error, in standard deviations
 _GUESS_SPREAD = (0.09, 0.2, 0.11, 0.11)  # of the detector's own estimate, per class
+_MISTAKEN = (0.0, 0.05, 0.06, 0.025)  # for fits that take in a rod, a ladder or a neighbour unawares
 _CLEAR = (0.45, 0.6, 0.4, 0.75)  # from the foot to where the ground shows
 _RUN_POINTS = 30  # a pass with fewer on the asset does not count as a run
 
@@ -90,5 +91,5 @@ def measure(
         fit = Fit(fit.xy * trust, fit.spread * np.sqrt(trust), fit.method)
     # The further a fit lands from the detector's guess, the likelier it is that it took in something else.
     stray = 0.5 * max(0.0, np.hypot(*fit.xy) - 1.3 * guess)
-    radius = _RADIUS_95 * np.sqrt(fit.spread**2 + pose**2 + stray**2)
+    radius = _RADIUS_95 * np.sqrt(fit.spread**2 + pose**2 + stray**2 + _MISTAKEN[label] ** 2)
     return Foot(np.array([*fit.xy, ground]), float(radius), fit.method, max(1, len(runs)))
