@@ -133,6 +133,8 @@ def stop_midway(out, how, *args):
     process = subprocess.Popen(
         ["rail-det", "detect", *map(str, args), "--out", out],
         start_new_session=True,
+        # A shell starts background jobs deaf to Ctrl-C, and their children inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         stderr=subprocess.PIPE,
         text=True,
     )

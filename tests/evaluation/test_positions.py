@@ -70,7 +70,8 @@ def test_each_kind_of_change(detected, register, assets, tmp_path):
     )
     reference.loc[0, "x"] += 0.22  # within both sides' accuracy
     reference.loc[1, "x"] += 0.8
-    on_track = register.routes[0][9, :2]
+    route = register.routes[0]
+    on_track = route[np.abs(route[:, 2] - masts["chainage"][3] - 20).argmin(), :2]  # in mid-span
     more = pd.DataFrame(
         {
             "id": ["gone", "far", "sign"],
