@@ -82,6 +82,8 @@ def _why_not(logs: list[Log], survey: Survey, extent: shapely.Geometry) -> str:
         )
 
     in_degrees = logs[0].crs is not None and logs[0].crs.is_geographic
+    if in_degrees and np.median(np.abs(logs[0].xy)) > 360:
+        return "its latitude and longitude are not decimal degrees"
     if gap(False) == 0:
         return "it does not move along it"
     if gap(True) < 100:
