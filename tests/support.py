@@ -9,6 +9,7 @@ from pyproj import CRS
 from rail_det.evaluation.pairing import pair
 
 ROOT = Path(__file__).parent.parent
+RELEASED = ROOT / "tests" / "released"
 UTM = "EPSG:32631"
 
 
