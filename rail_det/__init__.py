@@ -1,3 +1,3 @@
 """Turn a laser scan from a train into a register of railway assets."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -24,6 +24,7 @@ dependencies:
   - contourpy
   - pillow
   - threadpoolctl
+  - filelock >=3.32 # a lock whose file was deleted is taken anew
   - jinja2
   - typer
   - rich

@@ -1,15 +1,24 @@
+import json
 import subprocess
+import uuid
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
+import geopandas
 import laspy
 import numpy as np
+import onnx
 import pandas as pd
 from pyproj import CRS
 
-from rail_det.evaluation.pairing import pair
+from rail_det.cli import main
+from rail_det.formats.model import SHIPPED, ModelInfo
+from rail_det.geometry.pairing import pair
 
 ROOT = Path(__file__).parent.parent
 RELEASED = ROOT / "tests" / "released"
+SMALL = RELEASED / "scan.laz", "--trajectory", RELEASED / "trajectory.csv"  # 13 assets along 240 m
 UTM = "EPSG:32631"
 
 
@@ -61,3 +70,53 @@ def arc(length, radius, heading=0.0, step=2.0, origin=(712_000.0, 5_792_000.0)):
         np.vstack([[0, 0], np.cumsum(step * np.column_stack([np.cos(angles), np.sin(angles)]), axis=0)])
         + origin
     )
+
+
+def table_in(folder):
+    """A register's CSV, by id."""
+    return pd.read_csv(Path(folder) / "assets.csv", index_col="id", dtype={"review": str}).fillna(
+        {"review": ""}
+    )
+
+
+def ids_of(folder, name="mast"):
+    table = table_in(folder)
+    return list(table.index[table["class"] == name])
+
+
+def beside(folder, asset, dx=3.0, dy=9.0):
+    return (table_in(folder).loc[asset, ["x", "y"]].astype(float) + [dx, dy]).round(2).tolist()
+
+
+def write_review(path, folder, *decisions):
+    """Each decision is an action, an asset's id, and perhaps a dict of more."""
+    register = json.loads((Path(folder) / "run.json").read_text()).get("register")
+    stored = [{"action": action, "asset": asset, **dict(*more)} for action, asset, *more in decisions]
+    path.write_text(
+        json.dumps({"format": "rail-det review", "version": 2, "register": register, "decisions": stored})
+    )
+    return path
+
+
+def review(folder, *decisions, options=()):
+    """Apply decisions as a new round, and return the review's file."""
+    path = write_review(folder.parent / f"review {uuid.uuid4().hex}.json", folder, *decisions)
+    assert main(["review", str(folder), "--decisions", str(path), *map(str, options)]) == 0
+    return path
+
+
+@contextmanager
+def in_a_gis(folder, layer="assets"):
+    """Yield a layer by id, and save what becomes of it."""
+    table = geopandas.read_file(folder / "assets.gpkg", layer=layer).set_index("id")
+    yield table
+    table.reset_index().to_file(folder / "assets.gpkg", layer=layer)
+
+
+def model_with(path, **changes):
+    """The shipped networks with other metadata."""
+    model = onnx.load(SHIPPED)
+    info = ModelInfo.of({entry.key: entry.value for entry in model.metadata_props}, SHIPPED)
+    onnx.helper.set_model_props(model, replace(info, **changes).metadata())
+    onnx.save(model, path)
+    return path

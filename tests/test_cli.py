@@ -1,6 +1,6 @@
 import sys
 
-from rail_det.classes import CLASSES
+from rail_det.catalogue import CATALOGUE
 from tests.support import ROOT, command
 
 
@@ -14,7 +14,7 @@ def test_demo_finds_all_four_classes_and_the_error_tool_scores_it(tmp_path):
     assert "rail-det demo" in command(*tool, cwd=tmp_path, fails=True)
     command("rail-det", "demo", cwd=tmp_path)
     rows = (tmp_path / "out/demo/assets.csv").read_text()
-    assert all(f",{name}," in rows for name in CLASSES)
+    assert all(f",{name}," in rows for name in CATALOGUE.names)
     assert "overall" in command(*tool, cwd=tmp_path)
     assert (tmp_path / "out/locational_error.png").read_bytes().startswith(b"\x89PNG")
 

@@ -38,6 +38,7 @@ def in_training(data: Path) -> dict[str, float]:
             Result(one.labels[n], rng.random(20), one.boxes[n] + rng.uniform(0, 0.2, (20, 7)), one)
             for one, n in guesses
         ],
+        config.metainfo.classes,
         passes=10,
     )
     return {"an epoch's data loading": loaded - began, "the metric, ten passes": time.perf_counter() - loaded}

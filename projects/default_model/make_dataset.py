@@ -7,7 +7,8 @@ from pathlib import Path
 
 from rich.progress import track
 
-from rail_det.formats.dataset import write_infos
+from rail_det.catalogue import CATALOGUE
+from rail_det.formats.dataset import Dataset, write_dataset
 from rail_det.simulate.training_set import write_scene
 
 
@@ -28,7 +29,7 @@ def main(args: list[str] | None = None) -> None:
         )
         pieces = [piece for scene in track(scenes, "Simulating", len(jobs)) for piece in scene]
     clutter = sorted(path.name for path in options.clutter.glob("*.la[sz]")) if options.clutter else []
-    write_infos(options.out, pieces, recipe="default", simulated=True, clutter=clutter)
+    write_dataset(options.out, Dataset(CATALOGUE, "default", pieces, simulated=True, clutter=clutter))
     print(f"{len(pieces)} pieces in {options.out}")
 
 

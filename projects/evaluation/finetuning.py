@@ -14,10 +14,11 @@ import pandas as pd
 from rail_det.detect.review import apply_review
 from rail_det.detect.survey import detect
 from rail_det.evaluation import truth
-from rail_det.evaluation.pairing import pair
 from rail_det.finetune.tune import finetune_on_review
-from rail_det.formats.files import stamp, write_json
+from rail_det.formats.files import write_json
 from rail_det.formats.register import Register
+from rail_det.formats.review import REVIEW
+from rail_det.geometry.pairing import pair
 from rail_det.prepare.inputs import Source
 from rail_det.report.text import publish_tables
 from rail_det.simulate.survey import simulate
@@ -30,17 +31,18 @@ def decisions(register: Register, true: pd.DataFrame) -> dict:
     rows = pd.concat([register.assets, register.doubtful]).query(f"chainage < {REVIEWED}")
     true = true.query(f"0 < chainage < {REVIEWED} and abs(offset) < 15 and points >= 20")
     i, j = pair(rows[["x", "y"]].to_numpy(), true[["x", "y"]].to_numpy(), 0.8)
-    verdicts = {
-        name: {"verdict": "reject", "class": kind}
-        for name, kind in zip(rows["id"], rows["class"], strict=True)
-    }
-    verdicts |= {
-        name: {"verdict": "accept", "class": kind}
-        for name, kind in zip(rows["id"].iloc[i], true["class"].iloc[j], strict=True)
-    }
-    missed = true.drop(index=true.index[j])[["class", "x", "y"]]
-    missed[["x", "y"]] += np.random.default_rng(0).normal(0, 0.15, (len(missed), 2))
-    return stamp("review", 1) | {"decisions": verdicts, "added": missed.to_dict("records")}
+    classes = dict(zip(rows["id"].iloc[i], true["class"].iloc[j], strict=True))
+    verdicts = [
+        {"asset": asset, "action": "accept" if asset in classes else "reject", "class": classes.get(asset)}
+        for asset in rows["id"]
+    ]
+    missed = true.drop(index=true.index[j])
+    places = missed[["x", "y"]].to_numpy() + np.random.default_rng(0).normal(0, 0.15, (len(missed), 2))
+    added = [
+        {"action": "add", "class": name, "place": place}
+        for name, place in zip(missed["class"], places.tolist(), strict=True)
+    ]
+    return REVIEW.stamp | {"register": register.identity.id, "decisions": verdicts + added}
 
 
 def main(args: list[str] | None = None) -> None:
@@ -52,10 +54,11 @@ def main(args: list[str] | None = None) -> None:
     out = options.out
     survey = simulate(out / "survey", length=5000, seed=options.seed, world="foreign")
     source, true = Source([survey.scan], survey.trajectory), pd.read_csv(survey.truth)
+    for earlier in ("reviewed", "model"):
+        shutil.rmtree(out / earlier, ignore_errors=True)
     before = detect(source, out / "before")
     write_json(out / "review.json", decisions(before, true))
     apply_review(out / "before", out / "review.json", out / "reviewed")
-    shutil.rmtree(out / "model", ignore_errors=True)
     began = time.monotonic()
     tuned = finetune_on_review(out / "reviewed", out / "model", minutes=options.minutes)
     tables = {

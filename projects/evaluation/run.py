@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import cKDTree
 
+from rail_det.catalogue import CATALOGUE
 from rail_det.detect.survey import detect
 from rail_det.evaluation import truth
 from rail_det.prepare.inputs import Source
@@ -122,7 +123,7 @@ def main(args: list[str] | None = None) -> None:
             }
             tables[title] = (
                 pd.DataFrame(counts)
-                .reindex(truth.CLASSES)
+                .reindex(CATALOGUE.names)
                 .T.fillna(0)
                 .astype(int)
                 .rename_axis("cloud")

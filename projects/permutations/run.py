@@ -11,8 +11,7 @@ from mmengine import Config
 
 from rail_det.errors import RailDetError
 from rail_det.evaluation import paper_tables
-from rail_det.formats.crs import MetricFrame
-from rail_det.formats.dataset import read_infos
+from rail_det.formats.dataset import Dataset, read_dataset
 from rail_det.formats.vectors import write_points
 from rail_det.plugin.experiments import LOADERS, claim, configure, run_experiment, study_parser
 from rail_det.report.locational import locational_error, locational_table
@@ -21,9 +20,11 @@ from rail_det.report.text import publish_tables
 CONFIGS = Path(__file__).resolve().parents[2] / "configs" / "rail"
 
 
-def labelled_feet(infos: dict, path: Path) -> Path:
+def labelled_feet(dataset: Dataset, path: Path) -> Path:
     """The first run's objects, as the reference where none was surveyed."""
-    objects, frame = paper_tables.labelled_objects(infos), MetricFrame(**infos["frame"])
+    objects, frame = paper_tables.labelled_objects(dataset), dataset.frame
+    if frame is None:
+        raise RailDetError("The dataset is on no map, so it needs --reference.")
     first = objects[objects["run"] == objects["run"].min()]
     write_points(
         path,
@@ -60,17 +61,17 @@ def main(args: list[str] | None = None) -> None:
             config[loader].dataset.runs = split[loader].dataset.runs
         results.append(run_experiment(config, folder))
 
-    infos = read_infos(options.data)
+    dataset = read_dataset(options.data)
     tables = {
-        "Table 1: the runs": paper_tables.runs_table(infos),
-        "Table 2: objects, and their points as mean (deviation)": paper_tables.occurrence_table(infos),
-        "Table 3: mean boxes of the first run, in m": paper_tables.anchor_table(infos),
+        "Table 1: the runs": paper_tables.runs_table(dataset),
+        "Table 2: objects, and their points as mean (deviation)": paper_tables.occurrence_table(dataset),
+        "Table 3: mean boxes of the first run, in m": paper_tables.anchor_table(dataset),
         f"Table 4: {options.model}, mean (deviation) over {len(results)} permutations": paper_tables.precision_table(
-            results
+            results, dataset.catalogue
         ),
         "Table 5: AUReC of masts by point count": paper_tables.recall_table(results),
     }
-    reference = options.reference or labelled_feet(infos, out / "labelled_feet.gpkg")
+    reference = options.reference or labelled_feet(dataset, out / "labelled_feet.gpkg")
     try:
         detections = [folder / "detections.gpkg" for folder in folders]
         figures = locational_error(
@@ -84,7 +85,7 @@ def main(args: list[str] | None = None) -> None:
         tables[f"Locational error against {Path(reference).name}"] = locational_table(figures)
     except RailDetError as error:  # the other tables stand without it
         print(f"No locational error: {error}", file=sys.stderr)
-    publish_tables(out / "tables.md", tables, infos["simulated"])
+    publish_tables(out / "tables.md", tables, dataset.simulated)
 
 
 if __name__ == "__main__":

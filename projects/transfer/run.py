@@ -8,15 +8,18 @@ import numpy as np
 import pandas as pd
 from mmengine import Config
 
-from rail_det.classes import CLASSES
 from rail_det.errors import RailDetError
 from rail_det.evaluation import paper_tables
-from rail_det.formats.dataset import Objects, read_infos
-from rail_det.plugin.experiments import LOADERS, claim, configure, run_experiment, study_parser, weights_of
+from rail_det.formats.dataset import Objects, read_dataset, with_classes
+from rail_det.formats.model import best_checkpoint
+from rail_det.plugin.experiments import LOADERS, claim, configure, run_experiment, study_parser
 from rail_det.report.text import publish_tables
 
 CONFIGS = Path(__file__).resolve().parents[2] / "configs" / "rail"
-STUDIED = list(CLASSES[:3])  # the paper's new line has too few cabinets
+STUDIED, LEFT_OUT = (
+    ["mast", "tension_rod", "signal"],
+    ("relay_cabinet",),
+)  # the paper's new line has too few cabinets
 # The subsets that train. Halves come in both orders, as the paper counts twelve; the twins differ by seed.
 TRAINING: dict[int, list[tuple[int, ...]]] = {
     0: [()],
@@ -28,7 +31,7 @@ TRAINING: dict[int, list[tuple[int, ...]]] = {
 
 def without_cabinets(config: Config) -> Config:
     for loader in LOADERS:
-        config[loader].dataset.without = CLASSES[3:]
+        config[loader].dataset.without = LEFT_OUT
     return config
 
 
@@ -63,15 +66,18 @@ def main(args: list[str] | None = None) -> None:
         epochs=options.epochs,
         tune_epochs=options.tune_epochs,
     )
-    infos = read_infos(options.new_data)
-    if infos["recipe"] != "paper" or len(infos["run_points"]) > 1 or len(infos["pieces"]) < 4:
+    new_line = read_dataset(options.new_data)
+    if new_line.recipe != "paper" or len(new_line.run_points) > 1 or len(new_line.pieces) < 4:
         raise RailDetError(
             f"{options.new_data} must be four or more pieces of one run, prepared with --recipe paper."
             " Then no two share an object."
         )
-    labelled = [Objects.of(piece["instances"]) for piece in infos["pieces"]]
+    labelled = [
+        Objects.of(piece["instances"])
+        for piece in with_classes(new_line, new_line.catalogue.select(STUDIED)).pieces
+    ]
     counts = np.array(
-        [np.bincount(objects.labels[~objects.ignored], minlength=4)[: len(STUDIED)] for objects in labelled]
+        [np.bincount(objects.labels[~objects.ignored], minlength=len(STUDIED)) for objects in labelled]
     )
     subsets = paper_tables.balanced_subsets(counts)
 
@@ -90,7 +96,7 @@ def main(args: list[str] | None = None) -> None:
             )
             config.randomness.seed, config.load_from = (
                 seed,
-                str(weights_of(out / "base")) if transfer else None,
+                str(best_checkpoint(out / "base")) if transfer else None,
             )
             folder = out / f"{'transfer' if transfer else 'scratch'}_{share}_{seed:02d}"
             results.setdefault((transfer, share), []).append(run_experiment(config, folder, trains=share > 0))
@@ -100,14 +106,14 @@ def main(args: list[str] | None = None) -> None:
         columns=["subset", "pieces", *STUDIED],
     )
     tables = {
-        "Table 1: the new line": paper_tables.runs_table(infos),
-        "Table 2: its objects, and their points as mean (deviation)": paper_tables.occurrence_table(infos),
+        "Table 1: the new line": paper_tables.runs_table(new_line),
+        "Table 2: its objects, and their points as mean (deviation)": paper_tables.occurrence_table(new_line),
         "Its four subsets": split,
         f"Table 6: AP@0.5 of {options.model} with and without transfer learning (TL)": paper_tables.transfer_table(
             results, STUDIED
         ),
     }
-    publish_tables(out / "tables.md", tables, infos["simulated"])
+    publish_tables(out / "tables.md", tables, new_line.simulated)
 
 
 if __name__ == "__main__":

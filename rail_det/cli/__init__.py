@@ -1,6 +1,7 @@
 """The command line. Each command imports its work when it runs, so that ``--help`` stays quick."""
 
 import errno
+import logging
 import os
 import sys
 from collections.abc import Callable
@@ -10,13 +11,13 @@ import typer
 from typer import Option
 
 import rail_det
-from rail_det.cli import research, surveying
+from rail_det.cli import options, research, surveying
 from rail_det.errors import RailDetError
 
 
-def _program(*commands: Callable[..., None], **options: Any) -> typer.Typer:
+def _program(*commands: Callable[..., None], **settings: Any) -> typer.Typer:
     program = typer.Typer(
-        add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None, **options
+        add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None, **settings
     )
     for command in commands:
         program.command()(command)
@@ -50,14 +51,28 @@ def _root(
     version: Annotated[
         bool, Option("--version", callback=_version, is_eager=True, help="Show the version.")
     ] = False,
+    verbose: options.Verbose = False,
 ) -> None:
     pass
+
+
+class _ToTerminal(logging.Handler):
+    """Warnings read as plain messages. The steps that ``--verbose`` adds get the time since the start."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = (
+            "Warning:" if record.levelno >= logging.WARNING else f"[{record.relativeCreated / 1000:6.1f} s]"
+        )
+        print(prefix, record.getMessage(), file=sys.stderr)
 
 
 def main(args: list[str] | None = None, program: typer.Typer = app) -> int:
     """Run a command, and return its exit status."""
     # The workers fill the cores; a second layer of threads under NumPy only gets in their way.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    log = logging.getLogger(rail_det.__name__)
+    log.handlers, log.propagate = [_ToTerminal()], False
+    log.setLevel(logging.WARNING)
     try:
         program(args)
     except SystemExit as stop:

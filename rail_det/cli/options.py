@@ -1,18 +1,26 @@
 """The options that commands share, and the settings that groups of them stand for."""
 
+import logging
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from rail_det.classes import CLASSES
+from rail_det.catalogue import CATALOGUE
 from rail_det.errors import RailDetError
 
 if TYPE_CHECKING:
     from rail_det.formats.references import Fields
-    from rail_det.prepare.inputs import Source
     from rail_det.prepare.labels import LabelFields
 
+
+def _be_verbose(wanted: bool) -> bool:
+    if wanted:
+        logging.getLogger("rail_det").setLevel(logging.INFO)
+    return wanted
+
+
+Verbose = Annotated[bool, Option("--verbose", "-v", callback=_be_verbose, help="Log each step.")]
 Scans = Annotated[
     list[Path], Argument(metavar="SCAN...", help="LAS, LAZ, COPC, E57 or PLY files, or folders of them.")
 ]
@@ -65,7 +73,7 @@ RunField = Annotated[
     Option(metavar="NAME", help="The attribute that tells runs apart; by default 'run', if there is one."),
 ]
 Labels = Annotated[
-    str | None, Option(metavar="CLASS=N,...", help="The label numbers, if they are not 1 to 4.")
+    str | None, Option(metavar="CLASS=N,...", help="The label numbers, if they are not the catalogue's.")
 ]
 Reference = Annotated[
     str, Option(metavar="FILE_OR_URL", help="A register, CSV, vector file, WFS or ArcGIS feature service.")
@@ -82,50 +90,27 @@ OnlyClass = Annotated[
 Layer = Annotated[str | None, Option(metavar="NAME", help="The reference's layer.")]
 
 
-def _pairs(text: str | None, option: str) -> dict[str, str]:
+def pairs_in(text: str | None, option: str) -> dict[str, str]:
     pairs = [item.rpartition("=") for item in text.split(",")] if text else []
     if not all(key.strip() and value.strip() for key, _, value in pairs):
         raise RailDetError(f"{option} takes pairs such as a=b,c=d.")
     return {key.strip(): value.strip() for key, _, value in pairs}
 
 
-def source_of(options: dict[str, Any]) -> "Source":
-    """The survey that a command's options describe."""
-    from rail_det.prepare.inputs import Source
-
-    given = {
-        name: options[name]
-        for name in ("scans", "trajectory", "crs", "trajectory_crs", "half_width", "region")
-        if name in options
-    }
-    return Source(**given, log_columns=_pairs(options["log_columns"], "--log-columns"))
-
-
-def label_fields(options: dict[str, Any]) -> "LabelFields":
+def label_fields(label: str, uid: str, run: str | None, labels: str | None) -> "LabelFields":
     from rail_det.prepare.labels import LabelFields
 
-    numbers = _pairs(options["labels"], "--labels") or {name: str(n) for n, name in enumerate(CLASSES, 1)}
-    if (
-        not set(numbers) <= set(CLASSES)
-        or not all(value.isdecimal() for value in numbers.values())
-        or len(set(numbers.values())) < len(numbers)
-    ):
-        raise RailDetError(f"--labels gives each of {', '.join(CLASSES)} a whole number of its own.")
-    return LabelFields(
-        options["label_field"],
-        options["uid_field"],
-        options["run_field"],
-        tuple(int(numbers.get(name, -2)) for name in CLASSES),
-    )
+    numbers = pairs_in(labels, "--labels")
+    if not all(name in CATALOGUE and number.isdecimal() for name, number in numbers.items()) or len(
+        set(map(int, numbers.values()))
+    ) < len(numbers):
+        raise RailDetError(f"--labels gives each of {', '.join(CATALOGUE.names)} a whole number of its own.")
+    return LabelFields(label, uid, run, {name: int(number) for name, number in numbers.items()} or None)
 
 
-def reference_fields(options: dict[str, Any]) -> "Fields":
+def reference_fields(
+    id_field: str | None, class_field: str, classes: str | None, only_class: str | None, layer: str | None
+) -> "Fields":
     from rail_det.formats.references import Fields
 
-    return Fields(
-        options["id_field"],
-        options["class_field"],
-        _pairs(options["classes"], "--classes"),
-        options["only_class"],
-        options["layer"],
-    )
+    return Fields(id_field, class_field, pairs_in(classes, "--classes"), only_class, layer)

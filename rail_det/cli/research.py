@@ -23,21 +23,13 @@ def simulate(
     clutter: Annotated[
         Path | None, Option(metavar="DIR", help="Real clouds to paste beside the track.")
     ] = None,
+    verbose: opt.Verbose = False,
 ) -> None:
     """Simulate a labelled survey, its log and its true feet."""
     with needs_training_stack("simulate"):
         from rail_det.simulate.survey import simulate
-    print(
-        "Wrote",
-        ", ".join(
-            map(
-                str,
-                vars(
-                    simulate(out, length, runs, seed, world, density, spacing, pose_error, clutter)
-                ).values(),
-            )
-        ),
-    )
+    files = simulate(out, length, runs, seed, world, density, spacing, pose_error, clutter)
+    print(f"Wrote {files.scan}, {files.trajectory}, {files.truth}")
 
 
 def partition(
@@ -50,11 +42,15 @@ def partition(
     log_columns: opt.LogColumns = None,
     half_width: opt.HalfWidth = 15.0,
     region: opt.Region = None,
+    verbose: opt.Verbose = False,
 ) -> None:
     """Write a PDAL pipeline that cuts a survey into pieces."""
-    source = opt.source_of(locals())
+    from rail_det.prepare.inputs import Source
     from rail_det.prepare.partition import partition
 
+    source = Source(
+        scans, trajectory, crs, trajectory_crs, half_width, opt.pairs_in(log_columns, "--log-columns"), region
+    )
     print(
         f"To cut the {len(partition(source, out, length))} pieces, run this in {out}:\n  pdal pipeline partition.json"
     )
@@ -63,6 +59,7 @@ def partition(
 def pipelines(
     folder: Annotated[Path, Argument(metavar="DIR", help="The folder of pieces that PDAL cut.")],
     recipe: opt.Recipe = "paper",
+    verbose: opt.Verbose = False,
 ) -> None:
     """Write each piece's later PDAL pipelines, for stock PDAL to run."""
     from rail_det.prepare.piece_pipelines import FOLDER, write_piece_pipelines
@@ -88,11 +85,16 @@ def prepare(
     run_field: opt.RunField = None,
     labels: opt.Labels = None,
     workers: opt.Workers = None,
+    verbose: opt.Verbose = False,
 ) -> None:
     """Turn a labelled survey into a dataset to train on."""
-    source, fields = opt.source_of(locals()), opt.label_fields(locals())
     from rail_det.prepare.dataset import prepare
+    from rail_det.prepare.inputs import Source
 
+    source = Source(
+        scans, trajectory, crs, trajectory_crs, half_width, opt.pairs_in(log_columns, "--log-columns"), region
+    )
+    fields = opt.label_fields(label_field, uid_field, run_field, labels)
     pieces = prepare(source, out, recipe, fields, workers, progress=True)
     boxes = sum(not one["ignored"] for piece in pieces for one in piece["instances"])
     print(
@@ -123,9 +125,10 @@ def locational_error(
     only_class: opt.OnlyClass = None,
     layer: opt.Layer = None,
     grids: opt.Grids = None,
+    verbose: opt.Verbose = False,
 ) -> None:
     """Trueness, precision and RMSE by the paper's equations 2 to 5. Without arguments, of the demo's register."""
-    fields = opt.reference_fields(locals())
+    fields = opt.reference_fields(id_field, class_field, classes, only_class, layer)
     if not detections and reference is None:
         detections, reference, crs = [Path("out/demo")], "out/demo/survey/truth.csv", "EPSG:32631"
         if not Path(reference).exists():

@@ -2,36 +2,22 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
-from rail_det.classes import CLASSES
 from rail_det.cli import options as opt
+from rail_det.cli.summary import summarise
 from rail_det.errors import RailDetError, needs_training_stack
 
 
-def _summarise(register: Any, out: Path) -> None:
-    counts, record = Counter(register.assets["class"]), register.record
-    print(
-        ", ".join(f"{counts[name]} {name.replace('_', ' ')}{'s' * (counts[name] != 1)}" for name in CLASSES),
-        end="",
-    )
-    print(
-        f" along {record['covered_m'] / 1000:.2f} km; {(register.doubtful['review'] == '').sum()} more to review."
-    )
-    if len(register.gaps):
-        print(f"{register.gaps['length'].sum():.0f} m of the trajectory was not covered.")
-    print(f"Open {out / 'report.html'}")
-
-
-def demo(out: opt.Out = Path("out/demo")) -> None:
+def demo(out: opt.Out = Path("out/demo"), verbose: opt.Verbose = False) -> None:
     """Simulate a short survey, and make its register."""
     with needs_training_stack("demo"):
         from rail_det.demo import demo
     register, scores = demo(out, progress=True)
     print(f"Against the truth of this simulated survey:\n\n{scores}\n")
-    _summarise(register, out)
+    summarise(register, out)
 
 
 def detect(
@@ -52,45 +38,55 @@ def detect(
     pose_accuracy: Annotated[
         float, Option(metavar="M", help="The survey's standard error per axis, which radius_95 includes.")
     ] = 0.015,
+    previous: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="An earlier survey's register, whose ids and decisions go on."),
+    ] = None,
     recipe: opt.Recipe = "default",
     workers: opt.Workers = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster, whose workers share the files.")
     ] = None,
+    verbose: opt.Verbose = False,
 ) -> None:
     """Make a register of the assets in a survey."""
-    source = opt.source_of(locals())
     from rail_det.detect.survey import detect
+    from rail_det.prepare.inputs import Source
 
-    _summarise(
-        detect(
-            source,
-            out,
-            model,
-            recipe,
-            alignment,
-            start_chainage,
-            pose_accuracy,
-            workers,
-            scheduler,
-            progress=True,
-        ),
-        out,
+    source = Source(
+        scans, trajectory, crs, trajectory_crs, half_width, opt.pairs_in(log_columns, "--log-columns")
     )
+    register = detect(
+        source,
+        out,
+        model,
+        recipe,
+        alignment,
+        start_chainage,
+        pose_accuracy,
+        workers,
+        scheduler,
+        progress=True,
+        previous=previous,
+    )
+    summarise(register, out)
 
 
 def review(
     folder: opt.Folder,
     decisions: Annotated[Path, Option(metavar="FILE", help="The review.json that report.html saved.")],
-    out: Annotated[Path | None, Option(metavar="DIR2", help="By default DIR/reviewed.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR2", help="By default DIR/reviewed. With it, nothing in DIR changes.")
+    ] = None,
+    reviewer: Annotated[str, Option(metavar="NAME", help="Who made these decisions.")] = "",
+    note: Annotated[str, Option(metavar="TEXT", help="A note to keep with them.")] = "",
+    verbose: opt.Verbose = False,
 ) -> None:
-    """Apply a review to a register, giving a second register."""
+    """Add a review's decisions to those made so far, and bring the reviewed register up to date."""
     from rail_det.detect.review import apply_review
+    from rail_det.report.publishing import review_destination
 
-    _summarise(
-        apply_review(folder, decisions, out),
-        out or (folder if folder.is_dir() else folder.parent) / "reviewed",
-    )
+    summarise(apply_review(folder, decisions, out, reviewer, note), review_destination(folder, out)[1])
 
 
 def export(
@@ -104,6 +100,7 @@ def export(
     scan: Annotated[
         list[Path] | None, Option(metavar="PATH", help="For .laz: where the scan is now, if it has moved.")
     ] = None,
+    verbose: opt.Verbose = False,
 ) -> None:
     """Write a register for GIS, CAD, BIM or CloudCompare."""
     from rail_det.exports.export import export
@@ -128,9 +125,10 @@ def compare(
         float | None, Option(metavar="M", help="By default 0.2, or an earlier register's own radius_95.")
     ] = None,
     grids: opt.Grids = None,
+    verbose: opt.Verbose = False,
 ) -> None:
     """List what differs between a register and a reference."""
-    fields = opt.reference_fields(locals())
+    fields = opt.reference_fields(id_field, class_field, classes, only_class, layer)
     from rail_det.report.comparison import compare
 
     counts = Counter(
@@ -173,9 +171,15 @@ def finetune(
     uid_field: opt.UidField = "uid",
     run_field: opt.RunField = None,
     labels: opt.Labels = None,
+    verbose: opt.Verbose = False,
 ) -> None:
     """Adapt the model to a line, from a review or from labelled points."""
-    source, fields = opt.source_of(locals()), opt.label_fields(locals())
+    from rail_det.prepare.inputs import Source
+
+    source = Source(
+        scans, trajectory, crs, trajectory_crs, log_columns=opt.pairs_in(log_columns, "--log-columns")
+    )
+    fields = opt.label_fields(label_field, uid_field, run_field, labels)
     with needs_training_stack("finetune"):
         from rail_det.finetune.tune import finetune_on_labels, finetune_on_review
     if len(scans) == 1 and (scans[0].suffix == ".gpkg" or (scans[0] / "assets.gpkg").exists()):

@@ -1,1 +1,1 @@
-"""From a survey to a register: inference, merging and scheduling."""
+"""The stages of detection, in order, and the commands that write a register."""

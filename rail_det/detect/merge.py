@@ -1,154 +1,77 @@
-"""Join the pieces' results into one register."""
+"""The stages that join all pieces' detections into one for each asset."""
 
-import hashlib
-from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
-import shapely
 
-from rail_det.classes import CLASSES
-from rail_det.encoding.looks import SAME_ASSET
-from rail_det.formats.register import Register, typed
-from rail_det.geometry.polyline import Polyline
+from rail_det.catalogue import Catalogue
+from rail_det.detect.types import Detection
+from rail_det.geometry.suppression import suppressed_by
 from rail_det.locate.rules import mast_of_rod
-from rail_det.prepare.recipes import Recipe
-from rail_det.prepare.routes import Plan
+from rail_det.prepare.plan import Plan
 
-Chainage = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
-_ONE_PLACE = 0.4  # two feet this near are one thing, whatever their classes
-_BLOCK = 0.5  # how far a rod's box reaches behind the middle of its anchor block
-_SHORTEST_GAP = 5.0
-_DIGITS = {
-    "score": 3,
-    "chainage": 3,
-    "offset": 3,
-    "radius_95": 3,
-    "length": 2,
-    "width": 2,
-    "height": 2,
-    "heading": 1,
-    "box_dx": 3,
-    "box_dy": 3,
-    "box_dz": 3,
-}
+_ONE_PLACE_M = 0.4  # two feet this near are one thing, whatever their classes
+_ANCHOR_BLOCK_M = 0.5  # how far a stay's box reaches behind the middle of its anchor block
 
 
-def one_per_asset(rows: pd.DataFrame) -> pd.DataFrame:
-    """Where pieces lap, keep the row that is sure, and then the one seen furthest from its piece's end."""
-    rows = rows.assign(unsure=rows["doubt"] != "").sort_values(
-        ["unsure", "inset", "score"], ascending=[True, False, False], kind="stable"
+def places(detections: list[Detection]) -> np.ndarray:
+    return np.array([one.foot[:2] for one in detections]).reshape(-1, 2)
+
+
+def one_per_asset(detections: list[Detection], plan: Plan, catalogue: Catalogue) -> list[Detection]:
+    """Where pieces overlap, keep the detection that is sure, and then the one furthest from its piece's end."""
+    ranked = sorted(detections, key=lambda one: (bool(one.doubt), -one.inset, -one.score))
+    classes = [one.asset_class for one in ranked]
+    winners = suppressed_by(
+        places(ranked), classes, [catalogue[name].duplicate_distance_m for name in classes]
     )
-    places, labels = shapely.points(rows[["x", "y"]].to_numpy()), rows["class"].map(CLASSES.index).to_numpy()
-    better, worse = shapely.STRtree(places).query(places, "dwithin", SAME_ASSET.max())
-    limit = np.where(labels[better] == labels[worse], SAME_ASSET[labels[better]] - 0.1, _ONE_PLACE)
-    same = (better < worse) & (shapely.distance(places[better], places[worse]) < limit)
-    kept = np.ones(len(rows), bool)
-    for first, second in sorted(zip(better[same], worse[same], strict=True)):
-        kept[second] &= not kept[first]
-    return rows[kept]
+    return [one for one, winner in zip(ranked, winners, strict=True) if winner < 0]
 
 
-def identify(rows: pd.DataFrame, taken: frozenset[str] = frozenset()) -> list[str]:
-    """Ids made from class and place, so that one asset more or less renames no other."""
-    ids, used = [], set(taken)
-    for name, x, y in zip(rows["class"], rows["x"], rows["y"], strict=True):
-        code = hashlib.sha256(f"{name} {x:.0f} {y:.0f}".encode()).hexdigest()
-        while (new := f"{name.split('_')[-1][0].upper()}-{code[:7].upper()}") in used:
-            code = hashlib.sha256(code.encode()).hexdigest()
-        used.add(new)
-        ids.append(new)
-    return ids
+def one_class_per_place(detections: list[Detection], plan: Plan, catalogue: Catalogue) -> list[Detection]:
+    """Of two classes in one place, the surer stays. The other goes to review, unless it is both doubtful and weaker."""
+    ranked, kept = sorted(detections, key=lambda one: (bool(one.doubt), -one.score)), []
+    for one, winner in zip(ranked, suppressed_by(places(ranked), 0, _ONE_PLACE_M), strict=True):
+        if winner < 0 or (one.doubt and one.score > ranked[winner].score):
+            kept.append(one)
+        elif not one.doubt:
+            rival = catalogue[ranked[winner].asset_class].title.lower()
+            kept.append(replace(one, doubt=f"in the place of a {rival}"))
+    return kept
 
 
-def _tie_rods(rows: pd.DataFrame) -> pd.DataFrame:
-    """Stretch each rod's box from its anchor to its mast. A rod without a mast is doubtful."""
-    rods, masts = (
-        rows[rows["class"] == "tension_rod"],
-        rows[(rows["class"] == "mast") & (rows["doubt"] == "")],
-    )
-    anchors, feet = rods[["x", "y"]].to_numpy(), masts[["x", "y"]].to_numpy()
-    chosen = mast_of_rod(anchors, 2 * rods[["box_x", "box_y"]].to_numpy() - anchors, feet)
-    tied = chosen >= 0
-    rows.loc[rods.index[~tied & (rods["doubt"] == "")], "doubt"] = "ends on no mast"
-    span = feet[chosen[tied]] - anchors[tied]
-    length = np.hypot(*span.T)
-    centre = anchors[tied] + span * (1 - _BLOCK / length[:, None]) / 2
-    box = np.column_stack([centre, length + _BLOCK, np.arctan2(span[:, 1], span[:, 0])])
-    rows.loc[rods.index[tied], ["box_x", "box_y", "length", "yaw"]] = box
-    return rows
+def _tied(stay: Detection, end: np.ndarray) -> Detection:
+    span = end - stay.foot[:2]
+    length = float(np.hypot(*span))
+    x, y = (stay.foot[:2] + span * (1 - _ANCHOR_BLOCK_M / length) / 2).tolist()
+    _, _, bottom, _, width, height, _ = stay.box
+    yaw = float(np.arctan2(span[1], span[0]))
+    return replace(stay, box=(x, y, bottom, length + _ANCHOR_BLOCK_M, width, height, yaw))
 
 
-def _rows(results: list[dict[str, Any]], plan: Plan, recipe: Recipe, chainage: Chainage) -> pd.DataFrame:
-    rows = pd.DataFrame([asset for result in results for asset in result["assets"]])
-    if rows.empty:
-        return typed(rows, "doubt", "preview")
-    if recipe.overlap:
-        rows = one_per_asset(rows)
-    if recipe.second_look:
-        rows = _tie_rods(rows.reset_index(drop=True))
-        # Beyond the ends things are half scanned, and half a mast looks like a signal.
-        beyond = (rows["doubt"] == "") & ~plan.passes(rows[["x", "y"]].to_numpy())
-        rows.loc[beyond, "doubt"] = "beyond the end of the trajectory"
-    xy = rows[["x", "y"]].to_numpy()
-    stations, offsets = chainage(xy)
-    rows = rows.assign(
-        chainage=stations, offset=offsets, heading=(90 - np.degrees(rows["yaw"])).round(1) % 180, review=""
-    )
-    rows = rows.assign(**{f"box_d{axis}": rows[f"box_{axis}"] - rows[axis] for axis in "xyz"})
-    rows = rows[plan.holds(xy)].round(_DIGITS).sort_values(["chainage", "offset"])
-    return typed(rows.assign(id=identify(rows)), "doubt", "preview")
+def tie_stays(detections: list[Detection], plan: Plan, catalogue: Catalogue) -> list[Detection]:
+    """Stretch each stay's box from its anchor to what it holds. One that holds nothing is doubtful."""
+    tied = list(detections)
+    for entry in catalogue:
+        if entry.tied_to is None:
+            continue
+        stays = [n for n, one in enumerate(detections) if one.asset_class == entry.name]
+        ends = places([one for one in detections if one.asset_class == entry.tied_to and not one.doubt])
+        anchors = places([detections[n] for n in stays])
+        centres = np.array([detections[n].box[:2] for n in stays]).reshape(-1, 2)
+        for n, end in zip(stays, mast_of_rod(anchors, 2 * centres - anchors, ends), strict=True):
+            loose = replace(tied[n], doubt=tied[n].doubt or f"ends on no {entry.tied_to.replace('_', ' ')}")
+            tied[n] = loose if end < 0 else _tied(tied[n], ends[end])
+    return tied
 
 
-def _coverage(results: list[dict[str, Any]], plan: Plan) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The polygons of the corridor that was covered, and the lines of the stretches that were not."""
-    stretches: list[list[list[float]]] = [[] for _ in plan.routes]
-    for piece, result in zip(plan.pieces, results, strict=True):
-        own = stretches[piece.route]
-        for start, end in result["covered"]:
-            if own and start - own[-1][1] < _SHORTEST_GAP:
-                own[-1][1] = end
-            else:
-                own.append([start, end])
-    bands, gaps = [], []
-    for route, own in zip(plan.routes, stretches, strict=True):
-        lines = [shapely.LineString(route.between(*ends)).simplify(0.05) for ends in own]
-        bands += [line.buffer(plan.half_width + 10, cap_style="flat") for line in lines]
-        bare = np.array([route.start, *np.ravel(own), route.end]).reshape(-1, 2)
-        gaps += [route.between(start, end) for start, end in bare if end - start >= _SHORTEST_GAP]
-    parts = shapely.get_parts(shapely.union_all(bands).intersection(plan.area()))
-    return parts[shapely.area(parts) > 1], gaps
+def doubt_beyond_ends(detections: list[Detection], plan: Plan, catalogue: Catalogue) -> list[Detection]:
+    """Beyond the ends things are half scanned, and half a mast looks like a signal."""
+    return [
+        one if one.doubt or passed else replace(one, doubt="beyond the end of the trajectory")
+        for one, passed in zip(detections, plan.passes(places(detections)), strict=True)
+    ]
 
 
-def assemble(
-    results: list[dict[str, Any]], plan: Plan, recipe: Recipe, chainage: Chainage, record: dict[str, Any]
-) -> Register:
-    rows = _rows(results, plan, recipe, chainage)
-    corridor, bare = _coverage(results, plan)
-    ends = np.array([np.sort(chainage(line[[0, -1]])[0]) for line in bare]).reshape(-1, 2).round(1)
-    lengths = np.array([Polyline(line).length for line in bare], float).round(1)
-    gaps = pd.DataFrame(
-        {
-            "start": ends[:, 0],
-            "end": ends[:, 1],
-            "length": lengths,
-            "line": pd.Series(map(shapely.LineString, bare), dtype=object),
-        }
-    )
-    courses = [route.at(route.steps(10)) for route in plan.routes]
-    observed = shapely.get_parts(
-        shapely.from_wkb([result["observed"] for result in results if "observed" in result])
-    )
-    length = sum(route.length for route in plan.routes)
-    return Register(
-        assets=typed(rows[rows["doubt"] == ""]),
-        doubtful=typed(rows[rows["doubt"] != ""], "doubt"),
-        previews=dict(zip(rows["id"], rows["preview"], strict=True)),
-        routes=[np.column_stack([xy, *chainage(xy)]).round(3) for xy in courses],
-        corridor=corridor,
-        observed=observed,
-        gaps=gaps,
-        pieces=[result["preview"] for result in results if "preview" in result],
-        record=record | {"route_m": round(length, 1), "covered_m": round(length - lengths.sum(), 1)},
-    )
+def keep_in_corridor(detections: list[Detection], plan: Plan, catalogue: Catalogue) -> list[Detection]:
+    return [one for one, inside in zip(detections, plan.holds(places(detections)), strict=True) if inside]

@@ -1,14 +1,16 @@
-"""The paper's tables, from a prepared dataset's infos and from experiments' figures."""
+"""The paper's tables, from a prepared dataset and from experiments' figures."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rail_det.classes import CLASSES
+from rail_det.catalogue import Catalogue
 from rail_det.evaluation.precision import IOU_THRESHOLDS
+from rail_det.formats.dataset import Dataset
 from rail_det.geometry.frames import transform
-from rail_det.prepare.recipes import PIECE_LENGTH, RECIPES
+from rail_det.prepare.cutters import CORE_LENGTH_M
+from rail_det.prepare.recipes import PAPER
 
 
 def mean_and_deviation(values: Any, digits: int = 1) -> Any:
@@ -17,33 +19,32 @@ def mean_and_deviation(values: Any, digits: int = 1) -> Any:
     return f"{values.mean():.{digits}f} ({values.std(ddof=0):.{digits}f})" if len(values) else None
 
 
-def labelled_objects(infos: dict[str, Any]) -> pd.DataFrame:
+def labelled_objects(dataset: Dataset) -> pd.DataFrame:
     """One row for each object in each run, with its foot in the metric frame."""
-    overlap = RECIPES[infos["recipe"]].overlap
+    # Where pieces overlap, an object counts in the one whose own stretch it stands on.
+    reach = np.inf if dataset.recipe == PAPER.name else CORE_LENGTH_M / 2
     rows = [
         (
             piece["run"],
-            CLASSES[one["label"]],
+            dataset.catalogue.names[one["label"]],
             one["points"],
             *one["box"][3:6],
             *transform(np.array(piece["map_from_piece"]), np.array(one["foot"]))[:2],
         )
-        for piece in infos["pieces"]
+        for piece in dataset.pieces
         for one in piece["instances"]
-        if not one["ignored"] and (not overlap or abs(one["foot"][0]) <= PIECE_LENGTH / 2 - overlap)
+        if not one["ignored"] and abs(one["foot"][0]) <= reach
     ]
     return pd.DataFrame(
         rows, columns=["run", "class", "points", "long side", "short side", "height", "x", "y"]
     )
 
 
-def runs_table(infos: dict[str, Any]) -> pd.DataFrame:
+def runs_table(dataset: Dataset) -> pd.DataFrame:
     """Table 1. The log's trips stand beside the runs only if there are as many of each."""
-    runs = infos["run_points"]
-    trips = (
-        infos["trips"]
-        if len(infos["trips"]) == len(runs)
-        else [{"seconds": None, "metres": None}] * len(runs)
+    runs = dataset.run_points
+    trips: list[Any] = (
+        dataset.trips if len(dataset.trips) == len(runs) else [{"seconds": None, "metres": None}] * len(runs)
     )
     return pd.DataFrame(
         {
@@ -57,11 +58,11 @@ def runs_table(infos: dict[str, Any]) -> pd.DataFrame:
     )
 
 
-def occurrence_table(infos: dict[str, Any]) -> pd.DataFrame:
+def occurrence_table(dataset: Dataset) -> pd.DataFrame:
     """Table 2: how many objects each run has, and their points after thinning."""
-    objects, table = labelled_objects(infos), pd.DataFrame({"class": CLASSES})
+    objects, table = labelled_objects(dataset), pd.DataFrame({"class": dataset.catalogue.names})
     for run, rows in objects.groupby("run"):
-        counts = [rows.loc[rows["class"] == name, "points"] for name in CLASSES]
+        counts = [rows.loc[rows["class"] == name, "points"] for name in dataset.catalogue.names]
         table[f"run {run}"], table[f"points {run}"] = (
             [len(own) for own in counts],
             [mean_and_deviation(own, 0) for own in counts],
@@ -69,16 +70,21 @@ def occurrence_table(infos: dict[str, Any]) -> pd.DataFrame:
     return table
 
 
-def anchor_table(infos: dict[str, Any]) -> pd.DataFrame:
+def anchor_table(dataset: Dataset) -> pd.DataFrame:
     """Table 3: the mean box of each class in the first run."""
-    objects = labelled_objects(infos)
+    objects = labelled_objects(dataset)
     first = objects[objects["run"] == objects["run"].min()]
-    return first.groupby("class")[["long side", "short side", "height"]].mean().reindex(CLASSES).reset_index()
+    return (
+        first.groupby("class")[["long side", "short side", "height"]]
+        .mean()
+        .reindex(dataset.catalogue.names)
+        .reset_index()
+    )
 
 
-def precision_table(results: list[dict[str, float]]) -> pd.DataFrame:
+def precision_table(results: list[dict[str, float]], catalogue: Catalogue) -> pd.DataFrame:
     """Table 4."""
-    rows = {name: f"{name}_AP" for name in CLASSES} | {"mAP": "mAP"}
+    rows = {name: f"{name}_AP" for name in catalogue.names} | {"mAP": "mAP"}
     return pd.DataFrame(
         {"class": name}
         | {

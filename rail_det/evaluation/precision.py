@@ -1,14 +1,15 @@
 """Average precision and the area under the recall curve, as the paper defines them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from rail_det.classes import CLASSES, MAST
 from rail_det.formats.dataset import Objects
 from rail_det.geometry.boxes import volume_iou
 
 IOU_THRESHOLDS = (0.5, 0.75)
+_RECALL_AREA_OF = ("mast", 0.5)  # the class and the IoU of the paper's table 5
 
 
 @dataclass(frozen=True)
@@ -70,10 +71,10 @@ def recall_areas(found_at: np.ndarray, counts: np.ndarray) -> list[dict[str, flo
     ]
 
 
-def score(results: list[Result], passes: int = 1) -> dict[str, float]:
+def score(results: list[Result], classes: Sequence[str], passes: int = 1) -> dict[str, float]:
     """The paper's figures in percent, pooled over ``passes`` repeats. Classes without an object have none."""
     figures: dict[str, float] = {}
-    for label, name in enumerate(CLASSES):
+    for label, name in enumerate(classes):
         pieces = [
             (r.scores[r.labels == label], r.boxes[r.labels == label], r.truth[r.truth.labels == label])
             for r in results
@@ -92,7 +93,7 @@ def score(results: list[Result], passes: int = 1) -> dict[str, float]:
             figures[f"{name}_AP@{threshold}"] = 100 * average_precision(
                 scores[outcome >= 0], outcome[outcome >= 0], counted.sum()
             )
-            if label == MAST and threshold == 0.5:
+            if (name, threshold) == _RECALL_AREA_OF:
                 counts = np.concatenate([truth.counts for _, _, truth in pieces])
                 for row in recall_areas(found_at[counted], counts[counted]):
                     key = f"q{row['quartile']}"

@@ -3,22 +3,27 @@
 import numpy as np
 import pandas as pd
 
-from rail_det.classes import CLASSES
-from rail_det.evaluation.pairing import pair
+from rail_det.catalogue import CATALOGUE
+from rail_det.evaluation.locational import GOOD_ENOUGH_M
+from rail_det.geometry.pairing import pair
 
 FEWEST_POINTS = 50  # an asset with fewer counts neither way
-REACH = {"mast": 1.0, "tension_rod": 1.5, "signal": 1.0, "relay_cabinet": 1.0}
+_EDGE_M = 0.5  # and so does one this near the corridor's edge
 
 
 def outcomes(assets: pd.DataFrame, truth: pd.DataFrame, half_width: float = 15.0) -> pd.DataFrame:
     """A row for each hit, miss and false asset. Hits have the foot's ``error``, its ``dz`` and ``radius_95``."""
     rows = []
-    for name in CLASSES:
+    for name in CATALOGUE.names:
         found, true = assets[assets["class"] == name], truth[truth["class"] == name]
         counted = (
-            (true["points"] >= FEWEST_POINTS) & (true["offset"].abs() < half_width - 0.5) & true["in_survey"]
+            (true["points"] >= FEWEST_POINTS)
+            & (true["offset"].abs() < half_width - _EDGE_M)
+            & true["in_survey"]
         ).to_numpy()
-        i, j = pair(found[["x", "y"]].to_numpy(float), true[["x", "y"]].to_numpy(float), REACH[name])
+        i, j = pair(
+            found[["x", "y"]].to_numpy(float), true[["x", "y"]].to_numpy(float), CATALOGUE[name].hit_within_m
+        )
         hits, aims = found.iloc[i[counted[j]]], true.iloc[j[counted[j]]]
         dx, dy, dz = (hits[["x", "y", "z"]].to_numpy(float) - aims[["x", "y", "z"]].to_numpy(float)).T
         rows += [
@@ -54,7 +59,7 @@ def figures(rows: pd.DataFrame) -> dict[str, float]:
         "recall %": 100 * len(hits) / (len(hits) + len(misses) or np.nan),
         "precision %": 100 * len(hits) / (len(hits) + len(false) or np.nan),
         "RMSE cm": 100 * np.sqrt((hits["error"] ** 2).mean()),
-        "within 5 cm %": 100 * (hits["error"] <= 0.05).mean(),
+        "within 5 cm %": 100 * (hits["error"] <= GOOD_ENOUGH_M).mean(),
         "height RMSE cm": 100 * np.sqrt((hits["dz"] ** 2).mean()),
         "radius covers %": 100 * (hits["error"] <= hits["radius_95"]).mean(),
         "median radius cm": 100 * hits["radius_95"].median(),
@@ -64,7 +69,7 @@ def figures(rows: pd.DataFrame) -> dict[str, float]:
 def table(rows: pd.DataFrame, by: str = "class") -> pd.DataFrame:
     groups = [
         name
-        for name in (CLASSES if by == "class" else sorted(rows[by].dropna().unique()))
+        for name in (CATALOGUE.names if by == "class" else sorted(rows[by].dropna().unique()))
         if (rows[by] == name).any()
     ]
     return pd.DataFrame([{by: name, **figures(rows[rows[by] == name])} for name in groups])

@@ -12,7 +12,7 @@ from rail_det.errors import RailDetError, about
 from rail_det.exports import gis
 from rail_det.exports.handover import Handover
 from rail_det.formats.crs import horizontal, parse_crs, same_plan
-from rail_det.formats.files import replacing, stamp, write_json
+from rail_det.formats.outputs import OutputSet
 from rail_det.formats.register import (
     CSV,
     GEOPACKAGE,
@@ -23,10 +23,14 @@ from rail_det.formats.register import (
     surveyed,
 )
 from rail_det.formats.reprojection import reprojection, stated_crs, use_grids
+from rail_det.formats.versions import Format
 
 SUFFIXES = (".gpkg", ".geojson", ".csv", ".dxf", ".ifc", ".laz", ".las")
 _GEOJSON = CRS("OGC:CRS84")
-_WGS84_ITSELF = 5.0  # the datum is a family of frames a couple of metres wide, and GeoJSON allows no other
+_FORMAT = Format("export", 1)
+_ROUTE_LIMITS_M = (0.02, 0.1)  # between which a route must be as good as the median radius_95
+_EMPTY_LIMIT_M = 0.05  # for a register without assets
+_WGS84_ITSELF_M = 5.0  # the datum is a family of frames a couple of metres wide, and GeoJSON allows no other
 
 
 def _writer(
@@ -68,20 +72,17 @@ def export(
     ).resolve():
         raise RailDetError(f"{to} is part of a register and would be overwritten. Choose another name.")
     register = read_register(folder)
-    if to.exists() and to.name == register.record["trajectory"]:
-        raise RailDetError(
-            f"{to} has the name of the survey's trajectory, and would be overwritten. Choose another name."
-        )
     use_grids(grids)
     source = stated_crs(CRS(register.frame.crs), source_crs)
     target = source if crs is None else parse_crs(crs)
-    limit = float(np.clip(register.assets["radius_95"].median(), 0.02, 0.1)) if len(register.assets) else 0.05
+    radii = register.assets["radius_95"].dropna()
+    limit = float(np.clip(radii.median(), *_ROUTE_LIMITS_M)) if len(radii) else _EMPTY_LIMIT_M
     if to.suffix.lower() == ".geojson":
         if crs is not None and not same_plan(target, _GEOJSON):
             raise RailDetError(
                 f"{to}: GeoJSON is always in WGS 84 longitude and latitude. Leave out --crs, or export a GeoPackage."
             )
-        source, target, limit = horizontal(source), _GEOJSON, _WGS84_ITSELF
+        source, target, limit = horizontal(source), _GEOJSON, _WGS84_ITSELF_M
     with about(home):
         way = reprojection(
             source,
@@ -91,7 +92,7 @@ def export(
             source_crs is not None,
         )
     record = (
-        stamp("export", 1)
+        _FORMAT.stamp
         | way.record()
         | {
             "register_crs": register.record["crs"],
@@ -100,8 +101,8 @@ def export(
         }
     )
     write = _writer(to, home, register, scans)
-    with replacing(to) as draft:
-        with about(to):
-            write(Handover(register, way, record), draft)
-        write_json(to.with_name(f"{to.name}.crs.json"), record)
+    outputs = OutputSet(to.parent, f"{to.name}.crs.json", _FORMAT, (to.name,))
+    outputs.check()
+    with outputs.writing(record) as drafts, about(to):
+        write(Handover(register, way, record), drafts / to.name)
     return record

@@ -8,18 +8,19 @@ import shapely
 
 from rail_det.exports.handover import Handover
 from rail_det.formats import tables
-from rail_det.formats.register import boxes, feet, in_scan_crs
+from rail_det.formats.assets import feet
+from rail_det.formats.register import in_scan_crs
+from rail_det.formats.register_writer import measured_footprints
 from rail_det.formats.vectors import write_layer
-from rail_det.geometry.boxes import footprints
 
 
 def write_geopackage(handover: Handover, path: Path) -> None:
     register, assets, crs = handover.register, handover.assets(), handover.reprojection.target
     about = {key: str(value) for key, value in handover.record.items()}
     write_layer(path, "assets", assets, shapely.points(feet(assets)), "Point Z", crs, dataset_metadata=about)
-    height = float(np.mean([piece["map_from_piece"][2][3] for piece in register.pieces]))
+    height = float(np.mean([piece.map_from_piece[2][3] for piece in register.pictures.pieces]))
     for name, table, shapes, kind in (
-        ("footprints", assets[["id", "class"]], footprints(boxes(register.assets)), "Polygon"),
+        ("footprints", *measured_footprints(register.assets), "Polygon"),
         ("corridor", {}, register.corridor, "Polygon"),
         ("not_covered", register.gaps.drop(columns="line"), register.gaps["line"].to_numpy(), "LineString"),
     ):

@@ -8,8 +8,9 @@ import pandas as pd
 import shapely
 
 from rail_det.errors import RailDetError
+from rail_det.formats.assets import COLUMNS, feet, with_feet
 from rail_det.formats.crs import horizontal
-from rail_det.formats.register import COLUMNS, Register, feet, with_feet
+from rail_det.formats.register import Register
 from rail_det.formats.reprojection import Reprojection
 
 
@@ -29,18 +30,21 @@ class Handover:
         )
 
     def assets(self) -> pd.DataFrame:
-        """The register's columns: feet and headings converted, and radii grown by the conversion's doubt."""
+        """The register's columns: feet and headings converted, and radii grown by the conversion's accuracy."""
         table, target = self.register.assets, self.reprojection.target
         xyz = self.convert(feet(table))
         if self.reprojection.transformer is not None:
-            bearing = np.radians(table["heading"].to_numpy())
+            bearing = np.radians(table["heading"].fillna(0).to_numpy())
             east, north, _ = (
                 self.convert(feet(table) + np.column_stack([np.sin(bearing), np.cos(bearing), 0 * bearing]))
                 - xyz
             ).T
             east = east * np.cos(np.radians(xyz[:, 1])) if horizontal(target).is_geographic else east
             radius = np.hypot(table["radius_95"], self.reprojection.accuracy).round(3)
-            table = table.assign(heading=np.degrees(np.arctan2(east, north)).round(1) % 180, radius_95=radius)
+            heading = np.where(
+                table["heading"].isna(), np.nan, np.degrees(np.arctan2(east, north)).round(1) % 180
+            )
+            table = table.assign(heading=heading, radius_95=radius)
         return with_feet(table, xyz, target)[list(COLUMNS)]
 
     def require_a_grid(self, kind: str) -> None:

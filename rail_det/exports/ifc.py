@@ -14,16 +14,12 @@ import ifcopenshell.guid
 import numpy as np
 from pyproj import CRS
 
+from rail_det.catalogue import AssetClass
 from rail_det.exports.handover import Handover
+from rail_det.formats.assets import Row, feet, rows_of
 from rail_det.formats.crs import horizontal, units, vertical
-from rail_det.formats.register import feet
 
-_KINDS = {
-    "mast": ("IfcMember", "POST"),
-    "tension_rod": ("IfcMember", "STAY_CABLE"),
-    "signal": ("IfcSignal", "VISUAL"),
-    "relay_cabinet": ("IfcFurniture", "TECHNICALCABINET"),
-}
+_MARKER_M = (0.3, 0.3, 0.1)  # a flat plate stands for an asset whose size was not measured
 _LENGTHS = ("chainage", "offset", "radius_95")
 
 
@@ -93,14 +89,12 @@ def _georeference(model: Any, context: Any, handover: Handover, origin: np.ndarr
     model.createIfcMapConversion(context, projected, *(origin / unit).tolist(), 1.0, 0.0, 1 / unit)
 
 
-def _body(model: Any, context: Any, asset: dict[str, Any], reach: float) -> Any:
+def _body(model: Any, context: Any, asset: Row, asset_class: AssetClass, reach: float) -> Any:
     """A simple solid to be seen by: a cabinet's box, a post, or a rod that rises towards its mast."""
-    size = (
-        (asset["length"], asset["width"])
-        if asset["class"] == "relay_cabinet"
-        else {"mast": (0.3, 0.3), "signal": (0.15, 0.15)}.get(asset["class"], (0.08, 0.08))
-    )
-    way = np.array([reach if asset["class"] == "tension_rod" else 0.0, 0.0, max(asset["height"], 0.1)])
+    size, way = _MARKER_M[:2], np.array([0, 0, _MARKER_M[2]])
+    if None not in (asset["length"], asset["width"], asset["height"]):
+        size = asset_class.ifc_section_m or (asset["length"], asset["width"])
+        way = np.array([reach if asset_class.tied_to else 0.0, 0.0, max(asset["height"], _MARKER_M[2])])
     profile = model.createIfcRectangleProfileDef("AREA", None, None, *size)
     solid = model.createIfcExtrudedAreaSolid(
         profile,
@@ -146,20 +140,21 @@ def write_ifc(handover: Handover, path: Path) -> None:
         * np.sign(np.cos(np.radians(assets["heading"]) - bearing))
     )
     elements = []
-    for asset, at, reach in zip(assets.to_dict("records"), metres - origin, reaches, strict=True):
-        kind, predefined = _KINDS[asset["class"]]
+    for asset, at, reach in zip(rows_of(assets), metres - origin, reaches.fillna(0), strict=True):
+        asset_class = handover.register.catalogue[asset["class"]]
         element = model.create_entity(
-            kind,
+            asset_class.ifc_entity,
             _guid(asset["id"]),
             Name=asset["id"],
             ObjectType=asset["class"],
             Tag=asset["id"],
-            PredefinedType=predefined,
+            PredefinedType=asset_class.ifc_type,
         )
         element.ObjectPlacement = model.createIfcLocalPlacement(
-            railway.ObjectPlacement, _placement(model, at, np.radians(90 - asset["heading"]))
+            railway.ObjectPlacement,
+            _placement(model, at, 0 if asset["heading"] is None else np.radians(90 - asset["heading"])),
         )
-        element.Representation = _body(model, body, asset, reach)
+        element.Representation = _body(model, body, asset, asset_class, reach)
         _properties(
             model,
             element,

@@ -6,49 +6,57 @@ import laspy
 import numpy as np
 from scipy.spatial import cKDTree
 
-from rail_det.classes import CLASSES, ROD
 from rail_det.exports.handover import Handover
+from rail_det.formats.assets import boxes, feet
 from rail_det.formats.crs import horizontal
 from rail_det.formats.las import writing
-from rail_det.formats.register import boxes, feet
 from rail_det.formats.scans import Survey, read_shard
 from rail_det.geometry.frames import turned
 from rail_det.geometry.grids import cell_keys
 
 _KEPT = ("intensity", "gps_time", "run")
-_CELL = 16.0
+_CELL_M, _CELL_MARGIN_M = 16.0, 4.0  # points are taken by cell, with the boxes that may reach into it
+_BESIDE_BOX_M, _ABOVE_BOX_M, _ABOVE_FOOT_M, _AROUND_FOOT_M = 0.15, 0.4, 0.08, 0.45
+# A stay rises to this share of its box's height. Its points lie this near that line, at its foot and at its end.
+_STAY_TOP_SHARE, _STAY_FOOT_M, _STAY_END_M = 0.9, 0.7, 2.0
 
 
 class _Labeller:
     def __init__(self, handover: Handover) -> None:
         assets = handover.register.assets
         self.feet, self.boxes = feet(assets), boxes(assets)
-        self.labels = np.array([0, *(CLASSES.index(name) + 1 for name in assets["class"])], np.uint8)
+        self.classes = [handover.register.catalogue[name] for name in assets["class"]]
+        self.labels = np.array([0, *(entry.point_label for entry in self.classes)], np.uint8)
+        for n in np.flatnonzero(np.isnan(self.boxes).any(axis=1)):  # placed by a reviewer, and not measured
+            self.boxes[n] = *self.feet[n], *self.classes[n].typical_size_m, 0
         self.tree = cKDTree(self.boxes[:, :2])
 
     def _owns(self, n: int, xyz: np.ndarray) -> np.ndarray:
         box, foot = self.boxes[n], self.feet[n]
         own = turned(xyz[:, :2] - box[:2], -box[6])
-        inside = (np.abs(own) < box[3:5] / 2 + 0.15).all(axis=1) | (
-            np.hypot(*(xyz[:, :2] - foot[:2]).T) < 0.45
+        inside = (np.abs(own) < box[3:5] / 2 + _BESIDE_BOX_M).all(axis=1) | (
+            np.hypot(*(xyz[:, :2] - foot[:2]).T) < _AROUND_FOOT_M
         )
-        if self.labels[n + 1] - 1 == ROD:  # most of a rod's box is air, or holds other things
+        if self.classes[n].tied_to:  # most of a stay's box is air, or holds other things
             along = np.abs(own[:, 0] - turned(foot[:2] - box[:2], -box[6])[0]) / box[3]
-            inside &= np.abs(xyz[:, 2] - foot[2] - along * box[5] * 0.9) < 0.7 + 1.3 * along
-        return inside & (xyz[:, 2] > foot[2] + 0.08) & (xyz[:, 2] < box[2] + box[5] + 0.4)
+            inside &= (
+                np.abs(xyz[:, 2] - foot[2] - along * box[5] * _STAY_TOP_SHARE)
+                < _STAY_FOOT_M + (_STAY_END_M - _STAY_FOOT_M) * along
+            )
+        return inside & (xyz[:, 2] > foot[2] + _ABOVE_FOOT_M) & (xyz[:, 2] < box[2] + box[5] + _ABOVE_BOX_M)
 
     def uids(self, xyz: np.ndarray) -> np.ndarray:
         """Each point's row in the register, from 1, or 0."""
         uids = np.zeros(len(xyz), np.uint32)
-        keys = cell_keys(xyz[:, :2], _CELL)
+        keys = cell_keys(xyz[:, :2], _CELL_M)
         order = np.argsort(keys, kind="stable")
         starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
         counts, centres = (
             np.diff(starts, append=len(xyz)),
-            (np.floor(xyz[order[starts], :2] / _CELL) + 0.5) * _CELL,
+            (np.floor(xyz[order[starts], :2] / _CELL_M) + 0.5) * _CELL_M,
         )
         for start, count, near in zip(
-            starts, counts, self.tree.query_ball_point(centres, _CELL + 4), strict=True
+            starts, counts, self.tree.query_ball_point(centres, _CELL_M + _CELL_MARGIN_M), strict=True
         ):
             index = order[start : start + count]
             cell = xyz[index]

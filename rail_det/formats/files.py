@@ -1,5 +1,6 @@
-"""Write files so that they appear whole or not at all."""
+"""Write a file so that it appears whole or not at all."""
 
+import hashlib
 import json
 import uuid
 from collections.abc import Iterator
@@ -29,23 +30,16 @@ def write_json(path: Path, content: Any, indent: int | None = 2) -> None:
         draft.write_text(json.dumps(content, indent=indent, allow_nan=False) + "\n", encoding="utf-8")
 
 
+def digest(*parts: Any) -> str:
+    """A short checksum of values, arrays and dataclasses."""
+    text = json.dumps(
+        parts, default=lambda value: value.tolist() if hasattr(value, "tolist") else repr(value)
+    )
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
 def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise RailDetError(f"{path} is not valid JSON: {error}") from error
-
-
-def stamp(kind: str, version: int) -> dict[str, Any]:
-    """The two keys that name a stored format."""
-    return {"format": f"rail-det {kind}", "version": version}
-
-
-def check_stamp(content: Any, expected: dict[str, Any], path: Path) -> None:
-    if not isinstance(content, dict) or content.get("format") != expected["format"]:
-        raise RailDetError(f"{path} is not a {expected['format']} file.")
-    if str(content.get("version")) != str(expected["version"]):
-        raise RailDetError(
-            f"{path} has format version {content.get('version')}, and this release reads {expected['version']}. "
-            "Upgrade rail-det."
-        )

@@ -11,6 +11,7 @@ import shapely
 from pyproj import CRS
 
 from rail_det.errors import RailDetError
+from rail_det.formats.gps_time import WEEK_S
 from rail_det.formats.tables import ALIASES, TEXT_SUFFIXES, coordinates, find_column, numbers, read_table
 
 _COLUMNS = ALIASES | {
@@ -33,7 +34,7 @@ _COLUMNS = ALIASES | {
 }
 _SBET_FIELDS = 17  # doubles: time, latitude and longitude in radians, and more
 _WGS84 = "EPSG:4326"
-_DAY, _WEEK = 86400, 604800
+_DAY_S = 86_400
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def _read_sbet(path: Path, crs: CRS | None) -> Log:
     )
     if not (np.abs(records[:, 1:]) <= 2 * np.pi).all():
         raise RailDetError(f"{path} is not an SBET file: its positions are not in radians.")
-    return Log(np.degrees(records[:, [2, 1]]), crs or CRS(_WGS84), np.unwrap(records[:, 0], period=_WEEK))
+    return Log(np.degrees(records[:, [2, 1]]), crs or CRS(_WGS84), np.unwrap(records[:, 0], period=WEEK_S))
 
 
 def _read_text(path: Path, crs: CRS | None, on_site_grid: bool, renamed: Mapping[str, str]) -> Log:
@@ -123,7 +124,7 @@ def _times(columns: list[pd.Series]) -> np.ndarray | None:
         wraps = next(
             (
                 period
-                for period in (_DAY, _WEEK)
+                for period in (_DAY_S, WEEK_S)
                 if 0 <= np.nanmin(values) < 100 and period - 100 < np.nanmax(values) < period
             ),
             None,
@@ -149,8 +150,8 @@ def _times(columns: list[pd.Series]) -> np.ndarray | None:
         return None
     best = min(seconds, key=np.nanmax)
     return (
-        np.unwrap(best, period=_DAY)
-        if np.isfinite(best).all() and best.max() < _DAY and len(text.iloc[0]) < 16
+        np.unwrap(best, period=_DAY_S)
+        if np.isfinite(best).all() and best.max() < _DAY_S and len(text.iloc[0]) < 16
         else best
     )
 

@@ -1,31 +1,79 @@
-"""A model file: both networks in ONNX, with their thresholds and provenance as metadata."""
+"""A model file: both networks in ONNX, with their classes, recipe, thresholds and provenance as metadata."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from rail_det.classes import CLASSES
-from rail_det.formats.files import check_stamp, stamp
+from rail_det.catalogue import CATALOGUE, Catalogue
+from rail_det.errors import RailDetError
+from rail_det.formats.versions import Content, Format
 
 SHIPPED = Path(__file__).parent.parent / "models" / "default.onnx"
 INPUTS, OUTPUTS = ("occupancy", "views"), ("maps", "verdicts")
-_STAMP = stamp("model", 1)
+_MOST_BYTES = 2 << 30
+
+
+def _from_version_1(metadata: Content) -> Content:
+    """Version 1 named its classes only as the keys of its thresholds, and always had the default recipe."""
+    catalogue = CATALOGUE.select(json.loads(metadata["thresholds"]))
+    return metadata | {"catalogue": json.dumps(catalogue.to_json()), "recipe": "default"}
+
+
+MODEL = Format("model", 2, {1: _from_version_1})
 
 
 @dataclass(frozen=True)
 class ModelInfo:
-    thresholds: tuple[float, ...]  # for each class, the score from which an asset enters the register
+    catalogue: Catalogue  # in the order of the networks' outputs
+    recipe: str  # that its training data was prepared with
+    thresholds: Mapping[str, float]  # for each class, the score from which an asset enters the register
     learned_from: str
 
     def metadata(self) -> dict[str, str]:
-        own = {
-            "thresholds": json.dumps(dict(zip(CLASSES, self.thresholds, strict=True))),
+        return {key: str(value) for key, value in MODEL.stamp.items()} | {
+            "catalogue": json.dumps(self.catalogue.to_json()),
+            "recipe": self.recipe,
+            "thresholds": json.dumps(dict(self.thresholds)),
             "learned_from": self.learned_from,
         }
-        return {key: str(value) for key, value in _STAMP.items()} | own
 
     @staticmethod
     def of(metadata: dict[str, str], path: Path) -> "ModelInfo":
-        check_stamp(metadata, _STAMP, path)
-        thresholds = json.loads(metadata["thresholds"])
-        return ModelInfo(tuple(thresholds[name] for name in CLASSES), metadata["learned_from"])
+        stored = MODEL.open(metadata, path)
+        return ModelInfo(
+            Catalogue.from_json(json.loads(stored["catalogue"])),
+            stored["recipe"],
+            json.loads(stored["thresholds"]),
+            stored["learned_from"],
+        )
+
+
+def best_checkpoint(folder: Path) -> Path | None:
+    """A work folder's best checkpoint by validation or, where there was none, its last.
+
+    The epoch in a file's name decides among several. File times do not, as a copy changes them.
+    """
+
+    def epoch(path: Path) -> int:
+        number = path.stem.rpartition("_")[2]
+        return int(number) if number.isdecimal() else -1
+
+    return max(
+        sorted(folder.glob("best_*.pth")) or sorted(folder.glob("epoch_*.pth")), key=epoch, default=None
+    )
+
+
+def model_file(path: Path | None) -> Path:
+    """The shipped model, the file named, or the model in a folder from ``finetune`` or ``mim train``."""
+    path = SHIPPED if path is None else Path(path)
+    if path.is_dir():
+        newest_onnx = max(path.glob("*.onnx"), key=lambda file: file.stat().st_mtime, default=None)
+        if (found := newest_onnx or best_checkpoint(path)) is None:
+            raise RailDetError(f"{path} holds no model: no .onnx file and no checkpoint.")
+        path = found
+    if not path.is_file():
+        raise RailDetError(f"{path} does not exist.")
+    if path.stat().st_size > _MOST_BYTES:
+        raise RailDetError(f"{path} is larger than the limit of {_MOST_BYTES >> 30} GiB for a model.")
+    return path.resolve()

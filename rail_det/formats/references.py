@@ -13,7 +13,7 @@ import pandas as pd
 import shapely
 from pyproj import CRS
 
-from rail_det.classes import CLASSES
+from rail_det.catalogue import CATALOGUE, Catalogue
 from rail_det.errors import RailDetError
 from rail_det.formats.crs import horizontal
 from rail_det.formats.register import CSV, GEOPACKAGE, Register, in_scan_crs, is_register, read_register
@@ -22,6 +22,7 @@ from rail_det.formats.tables import ALIASES, TEXT_SUFFIXES, coordinates, find_co
 from rail_det.formats.vectors import read_layers
 
 _IDS = ("id", "puic", "objectid", "gml_id", "fid")
+_TYPO_LIKENESS = 0.8  # from which an unknown class counts as a misspelling of a known one
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,10 @@ class Fields:
     only_class: str | None = None  # of a layer that holds one class
     layer: str | None = None
 
-    def covered(self) -> set[str]:
+    def covered(self, catalogue: Catalogue) -> set[str]:
         """The classes that the reference speaks of."""
-        covered = {self.only_class} if self.only_class else set(self.classes.values()) or set(CLASSES)
-        if unknown := covered - set(CLASSES):
-            raise RailDetError(f"{min(unknown)!r} is not a class; choose from {', '.join(CLASSES)}.")
-        return covered
+        named = [self.only_class] if self.only_class else sorted(set(self.classes.values()))
+        return set(catalogue.select(named).names if named else catalogue.names)
 
 
 @dataclass(frozen=True)
@@ -72,19 +71,23 @@ def _column(table: pd.DataFrame, wanted: str, option: str, name: str) -> pd.Seri
     return table[found]
 
 
-def _standard(table: pd.DataFrame, xy: np.ndarray, fields: Fields, name: str, crs: CRS | None) -> Reference:
+def _standard(
+    table: pd.DataFrame, xy: np.ndarray, fields: Fields, name: str, crs: CRS | None, names: set[str]
+) -> Reference:
     if fields.only_class:
         classes = pd.Series(fields.only_class, table.index)
     else:
         known = {_plain(theirs): ours for theirs, ours in fields.classes.items()} or {
-            ours: ours for ours in CLASSES
+            _plain(ours): ours for ours in names
         }
         values = _column(table, fields.class_field, "--class-field, or give --class,", name)
         classes = values.map(_plain).map(known)
         unknown = sorted(set(values[classes.isna()].map(_text)))
-        # Other kinds of asset are left out, but a blank or a slip of the pen may be one of ours.
+        # Other kinds of asset are left out, but a blank or a typo may be one of ours.
         doubtful = [
-            value for value in unknown if not value or get_close_matches(_plain(value), known, cutoff=0.8)
+            value
+            for value in unknown
+            if not value or get_close_matches(_plain(value), known, cutoff=_TYPO_LIKENESS)
         ]
         if doubtful := unknown if classes.isna().all() else [] if fields.classes else doubtful:
             examples = ", ".join(map(repr, doubtful[:6]))
@@ -102,7 +105,9 @@ def _standard(table: pd.DataFrame, xy: np.ndarray, fields: Fields, name: str, cr
     return Reference(name, rows.reset_index(drop=True), crs, len(table) - len(rows))
 
 
-def _from_layer(layer: geopandas.GeoDataFrame, fields: Fields, name: str, given: CRS | None) -> Reference:
+def _from_layer(
+    layer: geopandas.GeoDataFrame, fields: Fields, name: str, given: CRS | None, names: set[str]
+) -> Reference:
     centres = shapely.centroid(layer.geometry.to_numpy())
     centres[shapely.is_empty(centres)] = None
     xy, crs = np.column_stack([shapely.get_x(centres), shapely.get_y(centres)]), layer.crs
@@ -110,10 +115,10 @@ def _from_layer(layer: geopandas.GeoDataFrame, fields: Fields, name: str, given:
     assumed = crs is not None and horizontal(crs).to_epsg() == 4326
     if assumed and ((np.abs(xy) > 360).any() or (given is not None and horizontal(given).is_geographic)):
         crs = None
-    return _standard(layer, xy, fields, name, given if crs is None else crs)
+    return _standard(layer, xy, fields, name, given if crs is None else crs, names)
 
 
-def _from_table(path: Path, fields: Fields, given: CRS | None) -> Reference:
+def _from_table(path: Path, fields: Fields, given: CRS | None, classes: set[str]) -> Reference:
     def pair(names: list[str]) -> tuple[str, str, bool] | None:
         for first, second in (("x", "y"), ("longitude", "latitude")):
             if (
@@ -133,10 +138,10 @@ def _from_table(path: Path, fields: Fields, given: CRS | None) -> Reference:
     # A row of units or totals has neither a position nor a class.
     real = (
         np.isfinite(xy).any(axis=1)
-        | table.map(_plain).isin([*CLASSES, *map(_plain, fields.classes)]).any(axis=1).to_numpy()
+        | table.map(_plain).isin([*map(_plain, [*classes, *fields.classes])]).any(axis=1).to_numpy()
     )
     return _standard(
-        table[real], xy[real], fields, str(path), given or (CRS("EPSG:4326") if in_degrees else None)
+        table[real], xy[real], fields, str(path), given or (CRS("EPSG:4326") if in_degrees else None), classes
     )
 
 
@@ -145,17 +150,18 @@ def read_reference(
     fields: Fields | None = None,
     crs: CRS | None = None,
     bounds_in: Callable[[CRS], Bounds | None] = lambda crs: None,
+    catalogue: Catalogue = CATALOGUE,
 ) -> Reference:
     """``crs`` is for a source that has none. ``bounds_in`` says, in a service's CRS, which part of it is wanted."""
     fields = fields or Fields()
-    covered = fields.covered()
+    covered = fields.covered(catalogue)
     if is_url(source):
         features = fetch_features(str(source), fields.layer, bounds_in)
         if features is None:
             return Reference(
                 shown(str(source)), pd.DataFrame({"id": [], "class": [], "x": [], "y": []}), None
             )
-        return _from_layer(features, fields, shown(str(source)), crs)
+        return _from_layer(features, fields, shown(str(source)), crs, covered)
     path = Path(source)
     if not path.exists():
         raise RailDetError(f"{path} does not exist.")
@@ -173,12 +179,16 @@ def read_reference(
         beside = path.with_name(GEOPACKAGE)
         if path.name == CSV and beside.is_file() and is_register(beside):
             crs = CRS(read_register(beside).frame.crs)
-        return _from_table(path, fields, crs)
+        return _from_table(path, fields, crs, covered)
     layers = read_layers(path, [fields.layer] if fields.layer else None)
     if len(layers) != 1 and "assets" not in layers:
         raise RailDetError(
             f"{path}: choose --layer from {', '.join(layers)}." if layers else f"{path} holds no features."
         )
     return _from_layer(
-        layers["assets"] if "assets" in layers else next(iter(layers.values())), fields, str(path), crs
+        layers["assets"] if "assets" in layers else next(iter(layers.values())),
+        fields,
+        str(path),
+        crs,
+        covered,
     )

@@ -1,39 +1,60 @@
 """The register: what ``detect`` writes, and what review, export and comparison read."""
 
 import json
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyogrio
-import shapely
 from pyproj import CRS
 
+from rail_det.catalogue import Catalogue
 from rail_det.errors import RailDetError
-from rail_det.formats.crs import MetricFrame, horizontal
-from rail_det.formats.files import check_stamp, read_json, stamp
+from rail_det.formats import geopackage, register_v1
+from rail_det.formats.additions import METADATA, PICTURES, Additions, Inherited, read_additions
+from rail_det.formats.assets import Row, added_row, feet, rows_of, split, table_of, typed, with_feet
+from rail_det.formats.crs import MetricFrame
+from rail_det.formats.edits import difference, read_rows
+from rail_det.formats.files import read_json
+from rail_det.formats.pictures import Pictures, PiecePicture
+from rail_det.formats.review import Decision, review_from_json
 from rail_det.formats.scans import Survey, open_survey
-from rail_det.formats.vectors import gdal_errors, read_layers, write_layer
-from rail_det.geometry.boxes import footprints
-from rail_det.geometry.polyline import Polyline
+from rail_det.formats.transaction import recover
+from rail_det.formats.vectors import gdal_errors, read_layers
+from rail_det.formats.versions import Content, Format
+from rail_det.geometry.chainage import LinearReference
 
 GEOPACKAGE, CSV, REPORT, RECORD = "assets.gpkg", "assets.csv", "report.html", "run.json"
-STAMP = stamp("register", 1)
-COLUMNS = {
-    **{"id": object, "class": object},
-    **dict.fromkeys(
-        ("x", "y", "z", "score", "chainage", "offset", "radius_95", "length", "width", "height", "heading"),
-        float,
-    ),
-    **{"points": int, "runs": int, "method": object, "review": object},
-}
-# In the GeoPackage only: the box's centre and bottom from the foot, in metres.
-BOX_OFFSETS = ["box_dx", "box_dy", "box_dz"]
-_ALL = COLUMNS | dict.fromkeys(BOX_OFFSETS, float)
+REVIEWED, DECISION_RECORD = "reviewed", "decision_record.json"
+REGISTER = Format("register", 2, {1: register_v1.migrate})
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Which register this is. It stays the same over new runs and new surveys of the line."""
+
+    id: str
+    former_ids: Sequence[str] = ()  # of the registers that were merged into it
+    aliases: Mapping[str, str] = field(
+        default_factory=dict
+    )  # from an id that an asset had in those, to its own
+
+    @property
+    def ids(self) -> set[str]:
+        return {self.id, *self.former_ids}
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    """What a reviewed register was made from."""
+
+    original: "Register"
+    decisions: list[Decision]
+    unapplied: Mapping[str, str]  # by the decision's id: why it has no effect here
 
 
 @dataclass
@@ -42,157 +63,193 @@ class Register:
 
     assets: pd.DataFrame
     doubtful: pd.DataFrame  # the same columns and ``doubt``: candidates for review, which are not assets
-    previews: dict[str, str]  # each row's points, by id
-    routes: list[np.ndarray]  # rows of x, y, chainage and offset
+    absent: pd.DataFrame  # like those: what earlier runs found and this one did not, which keeps its id
+    catalogue: Catalogue
+    identity: Identity
+    linear_reference: LinearReference
+    routes: list[np.ndarray]  # each (n, 4): x, y, chainage and offset
     corridor: np.ndarray  # polygons
     observed: np.ndarray  # polygons
     gaps: pd.DataFrame  # start, end, length and line of each stretch that was not covered
-    pieces: list[dict[str, Any]]  # each piece's frame, picture from above and ground
+    pictures: Pictures
     record: dict[str, Any]
+    reviewed: Reviewed | None = None
 
     @property
     def frame(self) -> MetricFrame:
         return MetricFrame(**self.record["frame"])
 
     def chainage(self, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The chainage and offset of other places, counted as the assets' are."""
-        found = []
-        for route in self.routes:
-            route = route if route[-1, 2] >= route[0, 2] else route[::-1]
-            line = Polyline(route[:, :2])
-            station, offset, distance = line.locate(xy)
-            beyond = station - np.clip(station, line.start, line.end)
-            found.append(
-                [
-                    np.interp(station, line.stations, route[:, 2]) + beyond,
-                    np.interp(station, line.stations, route[:, 3]) + offset,
-                    distance,
-                ]
-            )
-        chainage, offset, _ = np.array(found)[np.array(found)[:, 2].argmin(axis=0), :, np.arange(len(xy))].T
-        return chainage, offset
+        """The chainage and offset of places, shaped (n, 2)."""
+        found = self.linear_reference.locate(xy)
+        return found.chainage, found.offset
+
+    @property
+    def rows(self) -> dict[str, Row]:
+        """The assets and the doubtful candidates, by id."""
+        return {row["id"]: row for table in (self.assets, self.doubtful) for row in rows_of(table)}
+
+    def with_rows(self, rows: Sequence[Row]) -> "Register":
+        assets, doubtful = split(table_of(rows))
+        return replace(self, assets=assets, doubtful=doubtful)
+
+    @property
+    def classes_in_use(self) -> Catalogue:
+        """Those that the model looked for, and those that a reviewer gave."""
+        used = {*self.record["model"]["classes"], *self.assets["class"]}
+        return self.catalogue.select(name for name in self.catalogue.names if name in used)
 
 
-def typed(rows: pd.DataFrame, *more: str) -> pd.DataFrame:
-    """Just the register's columns, with their types even when there is no row."""
-    kinds = _ALL | dict.fromkeys(more, object)
-    return rows.reindex(columns=list(kinds)).astype(kinds).reset_index(drop=True)
+@dataclass(frozen=True)
+class RegisterFile:
+    """A register's GeoPackage: what rail-det wrote, and what people have done to it since."""
 
+    path: Path
+    version: int  # in which it was written
+    writing: str  # tells this writing of the file from any other
+    written: Register
+    rows: dict[str, Row]  # the assets and the doubtful candidates as they are now
+    additions: Additions
 
-def feet(table: pd.DataFrame) -> np.ndarray:
-    return table[["x", "y", "z"]].to_numpy(float)
-
-
-def boxes(table: pd.DataFrame) -> np.ndarray:
-    """``heading`` is the long side's bearing, in degrees clockwise from grid north."""
-    sizes = table[["length", "width", "height"]].to_numpy(float)
-    return np.column_stack(
-        [
-            feet(table) + table[BOX_OFFSETS].to_numpy(float),
-            sizes,
-            np.radians(90 - table["heading"].to_numpy(float)),
-        ]
-    )
-
-
-def with_feet(table: pd.DataFrame, xyz: np.ndarray, crs: CRS) -> pd.DataFrame:
-    """The table with these feet, rounded to a tenth of a millimetre or so."""
-    digits = 9 if horizontal(crs).is_geographic else 4
-    return table.assign(x=xyz[:, 0].round(digits), y=xyz[:, 1].round(digits), z=xyz[:, 2].round(4))
+    def edited(self) -> Register:
+        register, before, rows = self.written, self.written.rows, []
+        if before == self.rows:
+            return register
+        for asset, row in self.rows.items():
+            if asset not in before:
+                z = row["z"] or register.pictures.ground_at(np.array([[row["x"], row["y"]]]))[0]
+                before[asset] = added_row(
+                    asset, row["class"], (row["x"], row["y"], z), register.linear_reference
+                )
+                row = before[asset] | {name: value for name, value in row.items() if value not in (None, "")}
+            rows.append(difference(before[asset], row).applied_to(before[asset], register.linear_reference))
+        return register.with_rows(rows)
 
 
 def in_scan_crs(table: pd.DataFrame, frame: MetricFrame) -> pd.DataFrame:
     return with_feet(table, frame.to_scan(feet(table)), CRS(frame.crs))
 
 
-def write_geopackage(register: Register, path: Path) -> None:
-    frame = register.frame
-
-    def shapes(name: str, table: Any, geometry: Any, kind: str) -> None:
-        write_layer(path, name, table, frame.shapes_to_scan(np.asarray(geometry, object)), kind, frame.crs)
-
-    for name, table in (("assets", register.assets), ("doubtful", register.doubtful)):
-        table = in_scan_crs(table, frame)
-        write_layer(path, name, table, shapely.points(feet(table)), "Point Z", frame.crs)
-    shapes("footprints", register.assets[["id", "class"]], footprints(boxes(register.assets)), "Polygon")
-    shapes("corridor", {}, register.corridor, "Polygon")
-    shapes("observed", {}, register.observed, "Polygon")
-    shapes("not_covered", register.gaps.drop(columns="line"), register.gaps["line"], "LineString")
-    parts = {
-        "format": STAMP,
-        "record": register.record,
-        "routes": [route.tolist() for route in register.routes],
-    }
-    rows = [
-        *(("run", key, json.dumps(value)) for key, value in parts.items()),
-        *(("points", *item) for item in register.previews.items()),
-    ]
-    rows += [("piece", str(n), json.dumps(piece)) for n, piece in enumerate(register.pieces)]
-    write_layer(path, "rail_det", pd.DataFrame(rows, columns=["kind", "key", "value"]), None, None, None)
-
-
 def register_file(path: Path) -> Path:
     path = Path(path) / GEOPACKAGE if Path(path).is_dir() else Path(path)
+    # A command may have been killed while it replaced these files, which it does from the folder above for a review.
+    recover(path.parent)
+    if path.parent.resolve().name == REVIEWED:
+        recover(path.parent.resolve().parent)
     if not path.is_file():
         raise RailDetError(f"{path} does not exist. Give the folder that rail-det detect wrote.")
     return path
 
 
 def is_register(path: Path) -> bool:
+    if path.suffix.lower() != ".gpkg":
+        return False
     with gdal_errors(path):
-        return path.suffix.lower() == ".gpkg" and "rail_det" in pyogrio.list_layers(path)[:, 0]
+        return METADATA in pyogrio.list_layers(path)[:, 0]
 
 
-def read_register(path: Path) -> Register:
-    """Read a register's folder or GeoPackage. The feet are the points' geometry, also if a GIS moved them."""
-    path = register_file(path)
-    if not is_register(path):
-        raise RailDetError(f"{path} is not a rail-det register.")
-    stored: dict[str, dict[str, str]] = defaultdict(dict)
-    for kind, key, value in read_layers(path, ["rail_det"])["rail_det"].itertuples(index=False):
-        stored[kind][key] = value
-    check_stamp(json.loads(stored["run"].get("format", "{}")), STAMP, path)
-    layers = read_layers(path, ["assets", "doubtful", "corridor", "observed", "not_covered"])
-    record = json.loads(stored["run"]["record"])
-    frame = MetricFrame(**record["frame"])
+def _stored(path: Path) -> Content:
+    """The metadata and the pictures, as the file's own version has them."""
+    parts: dict[str, dict[str, str]] = defaultdict(dict)
+    with geopackage.reading(path) as database:
+        for table in {METADATA, PICTURES} & set(geopackage.layers(database)):
+            for kind, key, value in database.execute(f"SELECT kind, key, value FROM {table} ORDER BY rowid"):
+                parts[kind][key] = value
+    content = {key: json.loads(value) for key, value in parts["run"].items()}
+    pieces = [json.loads(piece) for piece in parts["piece"].values()]
+    return content | content.pop("format", {}) | {"path": path, "points": parts["points"], "pieces": pieces}
 
-    def rows(name: str, *more: str) -> pd.DataFrame:
-        layer = layers[name]
-        xyz = frame.to_metres(shapely.get_coordinates(layer.geometry.to_numpy(), include_z=True))
-        if (
-            len(xyz) != len(layer)
-            or layer[["id", "class", "points", "runs"]].isna().any(axis=None)
-            or not layer["id"].is_unique
-        ):
-            raise RailDetError(
-                f"{path} was edited, and its {name} no longer each have a point, their columns and an id of their own."
-            )
-        return typed(pd.DataFrame(layer).assign(x=xyz[:, 0], y=xyz[:, 1], z=xyz[:, 2]), *more)
 
+def _tables(stored: Content) -> dict[str, pd.DataFrame]:
+    tables = {
+        name: pd.DataFrame(stored[name], columns=stored["columns"])
+        for name in ("assets", "doubtful", "absent")
+    }
+    return {
+        name: typed(table) if name == "assets" else typed(table, "doubt") for name, table in tables.items()
+    }
+
+
+def _register(stored: Content, layers: Mapping[str, Any], path: Path) -> Register:
+    frame = MetricFrame(**stored["record"]["frame"])
     corridor, observed, lines = (
         frame.shapes_to_metres(layers[name].geometry.to_numpy())
         for name in ("corridor", "observed", "not_covered")
     )
-    return Register(
-        rows("assets"),
-        rows("doubtful", "doubt"),
-        stored["points"],
-        [np.array(route) for route in json.loads(stored["run"]["routes"])],
-        corridor,
-        observed,
-        pd.DataFrame(layers["not_covered"].drop(columns="geometry")).assign(line=lines),
-        [json.loads(piece) for piece in stored["piece"].values()],
-        record,
+    register = Register(
+        **_tables(stored["rows"]),
+        catalogue=Catalogue.from_json(stored["catalogue"]),
+        identity=Identity(**stored["identity"]),
+        linear_reference=LinearReference.from_json(stored["linear_reference"]),
+        routes=[np.array(route) for route in stored["routes"]],
+        corridor=corridor,
+        observed=observed,
+        gaps=layers["not_covered"][["start", "end", "length"]].reset_index(drop=True).assign(line=lines),
+        pictures=Pictures(stored["points"], [PiecePicture(**piece) for piece in stored["pieces"]]),
+        record=stored["record"],
     )
+    if (reviewed := stored.get("reviewed")) is None:
+        return register
+    record = {key: value for key, value in register.record.items() if key != "review"}
+    original = replace(register, **_tables(reviewed["rows"]), record=record)
+    decisions = review_from_json(reviewed["decisions"], path).decisions
+    return replace(register, reviewed=Reviewed(original, decisions, reviewed["unapplied"]))
+
+
+def open_register(path: Path) -> RegisterFile:
+    path = register_file(path)
+    if not is_register(path):
+        raise RailDetError(f"{path} is not a rail-det register.")
+    try:
+        as_written = _stored(path)
+        stored = REGISTER.open(as_written, path)
+        layers = read_layers(
+            path, ["assets", "doubtful", "corridor", "observed", "not_covered"], fid_as_index=True
+        )
+        register = _register(stored, layers, path)
+    except (KeyError, TypeError, ValueError) as error:
+        raise RailDetError(
+            f"{path} is damaged: a part that rail-det needs was changed or removed ({error})."
+        ) from error
+    columns, before = stored["rows"]["columns"], register.rows
+    now = {
+        name: read_rows(
+            layers[name],
+            columns,
+            before,
+            register.frame,
+            register.catalogue,
+            path,
+            f"{stored['writing']} {name}",
+        )
+        for name in ("assets", "doubtful")
+    }
+    rows = [row for layer in now.values() for row in layer.values()]
+    if twice := [asset for asset, count in Counter(row["id"] for row in rows).items() if count > 1]:
+        raise RailDetError(
+            f"{path} has the id {twice[0]} twice. In the GIS, clear the id of the one that is new."
+        )
+    ids = {name: {number: row["id"] for number, row in layer.items()} for name, layer in now.items()}
+    additions = read_additions(path, columns, stored["layers"], ids, Inherited(**stored["inherited"]))
+    return RegisterFile(
+        path,
+        int(as_written["version"]),
+        stored["writing"],
+        register,
+        {row["id"]: row for row in rows},
+        additions,
+    )
+
+
+def read_register(path: Path) -> Register:
+    """Read a register's folder or GeoPackage, with the edits that were made to it in a GIS."""
+    return open_register(path).edited()
 
 
 def scan_paths(folder: Path) -> list[Path]:
     """Where a register's scans were. Only ``run.json`` says, as the other files go to other people."""
-    return (
-        [Path(path) for path in read_json(folder / RECORD).get("scan_paths", [])]
-        if (folder / RECORD).exists()
-        else []
-    )
+    record = read_json(folder / RECORD) if (folder / RECORD).exists() else {}
+    return [Path(path) for path in record.get("scan_paths", [])] if REGISTER.holds(record) else []
 
 
 def surveyed(folder: Path, register: Register, scans: Sequence[Path] = ()) -> Survey:

@@ -4,7 +4,7 @@ import re
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import laspy
@@ -22,6 +22,7 @@ _LAS = (".las", ".laz")
 _BY_PDAL = (".e57", ".ply")
 SIMULATOR = "rail-det simulate"  # as a LAS header names it
 SHARD_POINTS = 1_000_000  # twenty of LAZ's usual chunks
+_SAMPLE_POINTS, _SAMPLE_SHARDS = 1000, 16
 MOST_POINTS = 2 * 10**11  # in one survey
 
 
@@ -32,6 +33,7 @@ class Scan:
     fields: tuple[str, ...]
     bounds: np.ndarray | None  # the lowest and highest corner, where the header has them
     simulated: bool = False
+    standard_time: bool = False  # whether the header says that GPS times are not seconds of the week
 
     @property
     def is_las(self) -> bool:
@@ -76,9 +78,9 @@ class Survey:
     def first_place(self) -> np.ndarray | None:
         """Roughly where the scan began, in metres, from a few points' times. None if they have none."""
         samples, shards = [np.zeros((0, 3))], self.shards()
-        for shard in shards[:: 1 + len(shards) // 16]:
+        for shard in shards[:: 1 + len(shards) // _SAMPLE_SHARDS]:
             if time := shard.scan.field("gps_time"):
-                (x, y, _), attributes = next(read_shard(shard, [time], batch=1000))
+                (x, y, _), attributes = sample_shard(shard, [time])
                 samples.append(np.column_stack([x, y, attributes[time]]))
         rows = np.vstack(samples)
         if len(np.unique(rows[:, 2])) < 2:
@@ -113,7 +115,8 @@ def _open_las(path: Path) -> tuple[Scan, laspy.LasHeader]:
     bounds = np.array([header.mins, header.maxs])
     known = np.isfinite(bounds).all() and (bounds[0, :2] < bounds[1, :2]).all()
     fields, simulated = tuple(header.point_format.dimension_names), header.generating_software == SIMULATOR
-    return Scan(path, header.point_count, fields, bounds if known else None, simulated), header
+    standard_time = header.global_encoding.gps_time_type == laspy.header.GpsTimeType.STANDARD
+    return Scan(path, header.point_count, fields, bounds if known else None, simulated, standard_time), header
 
 
 def _shards(scan: Scan) -> list[Shard]:
@@ -205,9 +208,17 @@ def open_survey(paths: Sequence[Path], crs: str | None = None) -> Survey:
         )
     settled = _settle_crs({text: scan.path for scan, text in reversed(opened)}, given)
     middle = scans[len(scans) // 2]
-    near = np.nanmedian(np.column_stack(next(read_shard(_shards(middle)[0], batch=1000))[0]), axis=0)
+    near = np.nanmedian(np.column_stack(sample_shard(_shards(middle)[0])[0]), axis=0)
     with about(middle.path):
         return Survey(scans, MetricFrame.of(settled, near), near)
+
+
+def sample_shard(shard: Shard, fields: Sequence[str] = ()) -> tuple[list[np.ndarray], dict[str, np.ndarray]]:
+    """A shard's first few points, for which only its first chunk is read."""
+    chunks = shard.extent.chunks[:1]
+    count = min([shard.extent.count, *(points for points, _ in chunks)])
+    start = replace(shard, extent=las.Extent(shard.extent.offset, count, chunks)) if count else shard
+    return next(read_shard(start, fields, _SAMPLE_POINTS))
 
 
 def read_shard(

@@ -27,14 +27,16 @@ def gdal_errors(source: object) -> Iterator[None]:
         ) from error
 
 
-def read_layers(path: Path, names: list[str] | None = None) -> dict[str, geopandas.GeoDataFrame]:
+def read_layers(
+    path: Path, names: list[str] | None = None, **options: Any
+) -> dict[str, geopandas.GeoDataFrame]:
     """The named layers of a file, or all that have shapes."""
     with gdal_errors(path), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about measures and attribute types, of which none is used
         present = [name for name, kind in pyogrio.list_layers(path) if kind is not None or names]
         if absent := set(names or ()) - set(present):
             raise RailDetError(f"{path} has no layer {min(absent)!r}; it has {', '.join(present)}.")
-        return {name: pyogrio.read_dataframe(path, layer=name) for name in names or present}
+        return {name: pyogrio.read_dataframe(path, layer=name, **options) for name in names or present}
 
 
 def write_layer(
@@ -61,6 +63,14 @@ def write_layer(
     except (DataSourceError, DataLayerError) as error:
         cause = f"it could not be written; the disk may be full ({one_line(error)[:40]}…)"
         raise OSError(errno.EIO, cause, str(path)) from error
+
+
+def copy_layer(source: Path, name: str, target: Path, as_name: str) -> None:
+    """Copy a layer of a GeoPackage into another."""
+    layer = read_layers(source, [name])[name]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about a layer without a CRS
+        write_layer(target, as_name, layer, None, None, None)
 
 
 def write_points(path: Path, xyz: np.ndarray, columns: Mapping[str, Any], crs: Any) -> None:

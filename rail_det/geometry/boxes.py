@@ -5,7 +5,7 @@ import shapely
 
 from rail_det.geometry.frames import heading_of, transform, turned
 
-_THINNEST = 0.05
+_THINNEST_M = 0.05
 
 
 def box_around(xyz: np.ndarray) -> np.ndarray:
@@ -19,10 +19,10 @@ def box_around(xyz: np.ndarray) -> np.ndarray:
     plan = turned(xyz[:, :2], -yaw)
     low, high = plan.min(axis=0), plan.max(axis=0)
     centre = turned((low + high) / 2, yaw)
-    length, width = np.maximum(high - low, _THINNEST)
+    length, width = np.maximum(high - low, _THINNEST_M)
     if width > length:
         length, width, yaw = width, length, yaw + np.pi / 2
-    height = max(np.ptp(xyz[:, 2]), _THINNEST)
+    height = max(np.ptp(xyz[:, 2]), _THINNEST_M)
     return np.array([*centre, xyz[:, 2].min(), length, width, height, (yaw + np.pi / 2) % np.pi - np.pi / 2])
 
 

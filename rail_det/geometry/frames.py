@@ -38,6 +38,11 @@ def turned(xy: np.ndarray, angle: float) -> np.ndarray:
     return xy @ rotation_z(angle)[:2, :2].T
 
 
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Vectors of length 1 along the last axis. One without a length stays zero."""
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+
+
 def fit_plane(xyz: np.ndarray) -> np.ndarray:
     """The least-squares ``(a, b, c)`` of ``z = a x + b y + c``; level where the points leave it open."""
     centre = xyz.mean(axis=0)

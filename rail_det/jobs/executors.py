@@ -26,6 +26,9 @@ MOST_WORKERS = 256
 _BY_DEFAULT = 8  # at most; more only on request, as each worker takes a few hundred MB
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _AHEAD = 1000  # tasks handed out but not finished
+_REDRAW_S = 0.2  # between two drawings of the progress bar
+_CONNECT_S, _FIRST_WORKER_S = 10, 60  # how long a cluster may take to answer
+_log = logging.getLogger(__name__)
 
 
 def _cores() -> int:
@@ -76,6 +79,7 @@ class Workers:
 
     def run(self, title: str, task: Callable[..., T], arguments: Sequence[tuple[Any, ...]]) -> list[T]:
         """Each task's result, in order. The first failure stops them all."""
+        _log.info("%s: %d tasks", title, len(arguments))
         results: list[Any] = [None] * len(arguments)
         waiting, running = enumerate(arguments), dict[futures.Future, int]()
         with progress_bar(self.progress) as bar:
@@ -88,7 +92,7 @@ class Workers:
                     }
                     if not running:
                         return results
-                    for done in futures.wait(running, 0.2, futures.FIRST_EXCEPTION).done:
+                    for done in futures.wait(running, _REDRAW_S, futures.FIRST_EXCEPTION).done:
                         results[running.pop(done)] = done.result()
                         bar.advance(row)
                     bar.refresh()
@@ -134,8 +138,10 @@ def start_workers(
                 )
             )
         try:
-            client = stack.enter_context(distributed.Client(scheduler, timeout=10, set_as_default=False))
-            client.wait_for_workers(1, timeout=60)
+            client = stack.enter_context(
+                distributed.Client(scheduler, timeout=_CONNECT_S, set_as_default=False)
+            )
+            client.wait_for_workers(1, timeout=_FIRST_WORKER_S)
         except (OSError, ValueError, TimeoutError, distributed.TimeoutError) as error:
             raise RailDetError(
                 f"No Dask scheduler with a worker answers at {scheduler} ({one_line(error)})."

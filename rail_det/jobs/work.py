@@ -1,8 +1,7 @@
 """The folder of intermediate work under a command's ``--out``."""
 
-import fcntl
-import hashlib
 import json
+import logging
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -13,12 +12,14 @@ from typing import Any
 
 import rail_det
 from rail_det.errors import RailDetError
-from rail_det.formats.files import write_json
+from rail_det.formats.files import digest, write_json
+from rail_det.formats.locks import holding
 
 _FOLDER = ".rail-det-work"
+_log = logging.getLogger(__name__)
 
 
-def identity(path: Path) -> tuple:
+def file_state(path: Path) -> tuple:
     """What changes when a file does. The change time catches a rewrite that kept the size and date."""
     status = path.stat()
     return str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns
@@ -27,17 +28,10 @@ def identity(path: Path) -> tuple:
 @cache
 def _code() -> list[tuple]:
     return [
-        identity(path)
+        file_state(path)
         for path in sorted(Path(rail_det.__file__).parent.rglob("*"))
         if path.suffix in (".py", ".json")
     ]
-
-
-def digest(*parts: Any) -> str:
-    text = json.dumps(
-        parts, default=lambda value: value.tolist() if hasattr(value, "tolist") else repr(value)
-    )
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
@@ -48,7 +42,10 @@ class Work:
         """A step's folder. What the step left under other inputs, settings or code is deleted."""
         own = self.root / f"{step}-{digest(_code(), *depends_on)}"
         for stale in set(self.root.glob(f"{step}-*")) - {own}:
+            _log.info("Discarding the cached %s of a run with other inputs", step)
             shutil.rmtree(stale)
+        if own.exists():
+            _log.info("Going on from the cached %s", step)
         own.mkdir(exist_ok=True)
         return own
 
@@ -59,17 +56,13 @@ def working_in(out: Path) -> Iterator[Work]:
     if out.exists() and not out.is_dir():
         raise RailDetError(f"{out} is a file, and --out needs a folder.")
     root = out.resolve() / _FOLDER
-    root.mkdir(parents=True, exist_ok=True)
-    with (root / "lock").open("w") as lock:
-        try:
-            fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except (BlockingIOError, PermissionError):
-            raise RailDetError(f"Another run is writing to {out}.") from None
+    with holding(root, 0, out):
         yield Work(root)
-        shutil.rmtree(root, ignore_errors=True)
+        for step in root.glob("*-*"):
+            shutil.rmtree(step, ignore_errors=True)
 
 
-def remembered(path: Path, task: Callable[..., Any], *arguments: Any) -> Any:
+def cached(path: Path, task: Callable[..., Any], *arguments: Any) -> Any:
     """A task's JSON result, from an earlier run if that got so far."""
     with suppress(FileNotFoundError, ValueError):
         return json.loads(path.read_bytes())

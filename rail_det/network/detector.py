@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rail_det.classes import CLASSES
+from rail_det.catalogue import Catalogue
 from rail_det.encoding.grid import Grid, decode
 from rail_det.encoding.views import Viewer
 from rail_det.formats.dataset import Objects
@@ -14,14 +14,19 @@ from rail_det.network.targets import UNSURE, map_targets, verdict_targets
 
 TRAINING_GRID = Grid.over(-28.8, -16, 28.8, 16)  # pieces are shifted about under it
 _PER_PIECE = 18  # candidates that the verifier learns from; a fixed number keeps its kernels cached
-_TAIL = 40
+_MOST_PEAKS, _LEAST_HEAT = 40, 1e-4  # of the false peaks that its negatives are drawn from
+_EASIER = 3  # negatives of a piece that are drawn at random, and not for being the hardest
+_JITTER_M, _JITTER_FACTORS = 0.1, (1, 1, 2.5)  # of a positive about its foot
+_GROUND_JITTER_M = 0.06
+_LABEL_SMOOTHING, _VERIFIER_WEIGHT = 0.01, 3
 
 
 class Detector(nn.Module):
-    def __init__(self, bfloat16: bool = False) -> None:
+    def __init__(self, catalogue: Catalogue, bfloat16: bool = False) -> None:
         """``bfloat16`` trains about twice as fast on processors that have it, and slower on the others."""
         super().__init__()
-        self.proposer, self.verifier = Proposer(), Verifier()
+        self.catalogue = catalogue
+        self.proposer, self.verifier = Proposer(len(catalogue)), Verifier(len(catalogue))
         self.to(memory_format=torch.channels_last)
         self.bfloat16 = bfloat16
         self.rng = np.random.default_rng(torch.initial_seed())
@@ -39,50 +44,55 @@ class Detector(nn.Module):
             return network(tensor.to(torch.bfloat16 if halved else torch.float32)).float()
 
     @torch.no_grad()
-    def propose(self, occupancy: np.ndarray) -> np.ndarray:
+    def run_proposer(self, occupancy: np.ndarray) -> np.ndarray:
         return self._run(self.proposer, occupancy[None])[0].cpu().numpy()
 
     @torch.no_grad()
-    def verify(self, views: np.ndarray) -> np.ndarray:
+    def run_verifier(self, views: np.ndarray) -> np.ndarray:
         return self._run(self.verifier, views).cpu().numpy()
 
     def losses(self, pieces: list[np.ndarray], labelled: list[Objects]) -> dict[str, Tensor]:
         """The verifier learns from the proposer's own peaks, so its negatives are always the hardest."""
-        grid, heats = TRAINING_GRID, len(CLASSES)
+        grid, heats = TRAINING_GRID, len(self.catalogue)
         maps = self._run(self.proposer, np.stack([grid.occupancy(points) for points in pieces]))
-        targets = [map_targets(objects, grid) for objects in labelled]
+        targets = [map_targets(objects, grid, self.catalogue) for objects in labelled]
         wanted, weights = (self._tensor(np.stack(arrays)) for arrays in zip(*targets, strict=True))
         count = (wanted[:, :heats] == 1).sum().clamp(min=len(pieces))
         losses = {
             "loss_heat": (_focal(maps[:, :heats], wanted[:, :heats]) * weights[:, :heats]).sum() / count,
             "loss_box": ((maps[:, heats:] - wanted[:, heats:]).abs() * weights[:, heats:]).sum() / count,
         }
-        lessons = [
-            self._lesson(*sample)
-            for sample in zip(pieces, labelled, maps.detach().cpu().numpy(), strict=True)
+        samples = [
+            self._verifier_samples(*piece)
+            for piece in zip(pieces, labelled, maps.detach().cpu().numpy(), strict=True)
         ]
-        views, labels, ways = (np.concatenate(arrays) for arrays in zip(*lessons, strict=True))
+        views, labels, to_feet = (np.concatenate(arrays) for arrays in zip(*samples, strict=True))
         verdicts, classes = self._run(self.verifier, views), self._tensor(labels)
         errors = functional.cross_entropy(
-            verdicts[:, :-2], classes, ignore_index=UNSURE, label_smoothing=0.01, reduction="sum"
+            verdicts[:, :-2], classes, ignore_index=UNSURE, label_smoothing=_LABEL_SMOOTHING, reduction="sum"
         )
-        misses = (verdicts[:, -2:] - self._tensor(ways)).abs().sum(dim=1) * (classes > 0)
-        return losses | {"loss_verdict": 3 * errors / len(labels), "loss_foot": 3 * misses.float().mean()}
+        misses = (verdicts[:, -2:] - self._tensor(to_feet)).abs().sum(dim=1) * (classes > 0)
+        return losses | {
+            "loss_verdict": _VERIFIER_WEIGHT * errors / len(labels),
+            "loss_foot": _VERIFIER_WEIGHT * misses.float().mean(),
+        }
 
-    def _lesson(self, points: np.ndarray, objects: Objects, maps: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Views and answers for the assets of a piece and for its most tempting background."""
+    def _verifier_samples(
+        self, points: np.ndarray, objects: Objects, maps: np.ndarray
+    ) -> tuple[np.ndarray, ...]:
+        """Views and targets for the assets of a piece and for its hardest negatives."""
         rng, grid = self.rng, TRAINING_GRID
         in_view = ~objects.ignored & (np.abs(objects.feet[:, :2]) < [-grid.left, -grid.bottom]).all(axis=1)
         assets = rng.permutation(objects.feet[in_view])[: _PER_PIECE // 2]
-        assets += rng.normal(0, 0.1, assets.shape) * rng.choice([1, 1, 2.5], (len(assets), 1))
-        peaks = decode(maps, grid, 1e-4, _TAIL + len(objects.labels)).feet
-        peaks = peaks[verdict_targets(objects, peaks)[0] == 0]
-        hardest = _PER_PIECE - len(assets) - 3
+        assets += rng.normal(0, _JITTER_M, assets.shape) * rng.choice(_JITTER_FACTORS, (len(assets), 1))
+        peaks = decode(maps, grid, _LEAST_HEAT, _MOST_PEAKS + len(objects.labels)).feet
+        peaks = peaks[verdict_targets(objects, peaks, self.catalogue)[0] == 0]
+        hardest = _PER_PIECE - len(assets) - _EASIER
         anywhere = rng.uniform(-1, 1, (_PER_PIECE, 3)) * [-grid.left, -grid.bottom, 0]
         places = np.vstack([assets, peaks[:hardest], rng.permutation(peaks[hardest:]), anywhere])[:_PER_PIECE]
         viewer = Viewer(points)
-        places[:, 2] = viewer.ground_under(places) + rng.normal(0, 0.06, len(places))
-        return viewer.views(places), *verdict_targets(objects, places)
+        places[:, 2] = viewer.ground_under(places) + rng.normal(0, _GROUND_JITTER_M, len(places))
+        return viewer.views(places), *verdict_targets(objects, places, self.catalogue)
 
 
 def _focal(logits: Tensor, wanted: Tensor) -> Tensor:

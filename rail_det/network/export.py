@@ -11,7 +11,6 @@ from onnx import numpy_helper
 from rail_det.encoding.grid import LAYERS
 from rail_det.encoding.views import PIXELS, SLABS
 from rail_det.errors import RailDetError
-from rail_det.formats.files import replacing
 from rail_det.formats.model import INPUTS, OUTPUTS, ModelInfo
 from rail_det.network.detector import Detector
 
@@ -37,8 +36,7 @@ def save_model(detector: Detector, info: ModelInfo, path: Path) -> None:
     for node in model.graph.node:
         node.doc_string = ""  # tracebacks, with the paths of whoever exported
     onnx.helper.set_model_props(model, info.metadata())
-    with replacing(path) as draft:
-        draft.write_bytes(model.SerializeToString())
+    path.write_bytes(model.SerializeToString())
 
 
 def load_detector(path: Path) -> Detector:
@@ -49,7 +47,9 @@ def load_detector(path: Path) -> Detector:
         for node in model.graph.node
         if node.op_type == "Identity" and node.input[0] in weights
     }
-    detector = Detector()
+    detector = Detector(
+        ModelInfo.of({entry.key: entry.value for entry in model.metadata_props}, path).catalogue
+    )
     absent = [
         key
         for key in detector.load_state_dict(weights, strict=False).missing_keys

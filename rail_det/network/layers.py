@@ -4,9 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rail_det.classes import CLASSES
-from rail_det.encoding.grid import LAYERS, MAPS
+from rail_det.encoding.grid import BOX_MAPS, LAYERS
 from rail_det.encoding.views import SLABS
+
+_PRIOR_LOGIT = -5.0  # of a foot in a cell, before training
+_DROPOUT = 0.15
 
 
 def _conv(inputs: int, outputs: int, stride: int = 1, size: int = 3) -> nn.Module:
@@ -17,7 +19,7 @@ def _conv(inputs: int, outputs: int, stride: int = 1, size: int = 3) -> nn.Modul
 class Proposer(nn.Module):
     """A small U-Net from occupancy at 0.2 m to maps at 0.4 m."""
 
-    def __init__(self) -> None:
+    def __init__(self, classes: int) -> None:
         super().__init__()
         self.down = nn.ModuleList(
             [
@@ -28,9 +30,9 @@ class Proposer(nn.Module):
             ]
         )
         self.up = nn.ModuleList([_conv(64, 48), _conv(48, 32), _conv(32, 32)])
-        self.head = nn.Conv2d(32, MAPS, 1)
+        self.head = nn.Conv2d(32, classes + BOX_MAPS, 1)
         nn.init.zeros_(self.head.bias)
-        nn.init.constant_(self.head.bias[: len(CLASSES)], -5.0)
+        nn.init.constant_(self.head.bias[:classes], _PRIOR_LOGIT)
 
     def forward(self, occupancy: Tensor) -> Tensor:
         features, skips = occupancy.permute(0, 3, 1, 2), []
@@ -45,7 +47,7 @@ class Proposer(nn.Module):
 class Verifier(nn.Module):
     """A tower for each of a candidate's three views, and one verdict from them all."""
 
-    def __init__(self) -> None:
+    def __init__(self, classes: int) -> None:
         super().__init__()
         self.towers = nn.ModuleList(
             nn.Sequential(
@@ -59,10 +61,10 @@ class Verifier(nn.Module):
             for _ in range(3)
         )
         self.head = nn.Sequential(
-            nn.Dropout(0.15),
+            nn.Dropout(_DROPOUT),
             nn.Linear(3 * 48 * 9, 128),
             nn.ReLU(inplace=True),
-            nn.Linear(128, 1 + len(CLASSES) + 2),
+            nn.Linear(128, 1 + classes + 2),
         )
 
     def forward(self, views: Tensor) -> Tensor:

@@ -1,14 +1,15 @@
 """The dataset that ``rail-det prepare`` writes."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from mmdet3d.registry import DATASETS
 from mmengine.dataset import BaseDataset
 
-from rail_det.classes import CLASSES
+from rail_det.catalogue import CATALOGUE
 from rail_det.errors import RailDetError
-from rail_det.formats.dataset import INFOS, read_infos
+from rail_det.formats.dataset import INFOS, read_dataset, with_classes
 
 
 @DATASETS.register_module()
@@ -17,6 +18,7 @@ class RailDataset(BaseDataset):
 
     ``pieces`` narrows them to these places in the infos, ``without`` turns classes into background, and
     ``passes`` repeats the whole, each time with another seed for the order of the points.
+    ``metainfo=dict(classes=[...])`` names the classes that the model learns, in its order; by default all.
     """
 
     def __init__(
@@ -36,21 +38,30 @@ class RailDataset(BaseDataset):
 
     def load_data_list(self) -> list[dict[str, Any]]:
         folder = Path(self.data_root)
-        infos = read_infos(folder)
-        present = sorted({piece["run"] for piece in infos["pieces"]})
+        dataset = read_dataset(folder)
+        catalogue = dataset.catalogue.extended(CATALOGUE).select(
+            self._metainfo.get("classes") or CATALOGUE.names
+        )
+        pieces = with_classes(dataset, catalogue).pieces
+        present = sorted({piece["run"] for piece in pieces})
         if absent := sorted(set(self.runs or ()) - set(present)):
             raise RailDetError(f"The config asks for runs {absent}, but {folder} holds runs {present}.")
+        # A checkpoint keeps this, and so records its classes and its recipe.
         self._metainfo.update(
-            classes=CLASSES, recipe=infos["recipe"], frame=infos.get("frame"), passes=self.passes
+            classes=catalogue.names,
+            catalogue=catalogue.to_json(),
+            recipe=dataset.recipe,
+            frame=dataset.frame and asdict(dataset.frame),
+            passes=self.passes,
         )
-        chosen = [
-            infos["pieces"][n] for n in (range(len(infos["pieces"])) if self.pieces is None else self.pieces)
-        ]
+        chosen = pieces if self.pieces is None else [pieces[n] for n in self.pieces]
         return [
             {
                 "path": str(folder / piece["points"]),
                 "map_from_piece": piece["map_from_piece"],
-                "instances": [one for one in piece["instances"] if CLASSES[one["label"]] not in self.without],
+                "instances": [
+                    one for one in piece["instances"] if catalogue.names[one["label"]] not in self.without
+                ],
                 "repeat": repeat,
             }
             for repeat in range(self.passes)

@@ -8,9 +8,10 @@ from mmengine import Config
 from mmengine.runner import Runner
 
 from rail_det.errors import RailDetError
-from rail_det.formats.dataset import INFOS, read_infos
-from rail_det.formats.files import read_json, write_json
-from rail_det.jobs.work import digest, remembered
+from rail_det.formats.dataset import INFOS, read_dataset
+from rail_det.formats.files import digest, read_json, write_json
+from rail_det.formats.model import best_checkpoint
+from rail_det.jobs.work import cached
 
 MODELS = {
     "pointpillars": "pp_perm00",
@@ -37,7 +38,7 @@ def study_parser(description: str | None, out: str) -> argparse.ArgumentParser:
 def claim(out: Path, datasets: list[Path], **settings: Any) -> None:
     """Tie a study's folder to its data and settings, so that finished experiments are never of other ones."""
     for folder in datasets:
-        read_infos(folder)
+        read_dataset(folder)
     wanted, path = (
         settings | {"data": digest([(folder / INFOS).read_text() for folder in datasets])},
         out / "study.json",
@@ -65,25 +66,17 @@ def configure(configs: Path, model: str, data: Path, epochs: int | None) -> Conf
     return config
 
 
-def weights_of(folder: Path) -> Path:
-    """The best checkpoint by validation or, where there was none, the last."""
-    return max(
-        list(folder.glob("best_*.pth")) or folder.glob("epoch_*.pth"),
-        key=lambda path: int(path.stem.rpartition("_")[2]),
-    )
-
-
 def _run(config: Config, folder: Path, trains: bool) -> dict[str, float]:
     config.work_dir = str(folder)
     if trains:
         if (folder / "last_checkpoint").exists():
             config.resume, config.load_from = True, None
         Runner.from_cfg(config).train()
-        config.resume, config.load_from = False, str(weights_of(folder))
+        config.resume, config.load_from = False, str(best_checkpoint(folder))
     return {key.removeprefix("rail/"): value for key, value in Runner.from_cfg(config).test().items()}
 
 
 def run_experiment(config: Config, folder: Path, trains: bool = True) -> dict[str, float]:
     """The test figures of one experiment. A finished one is not run again, and a stopped one resumes."""
     print(f"{folder.name}: {'done before' if (folder / 'result.json').exists() else 'running'}", flush=True)
-    return remembered(folder / "result.json", _run, config, folder, trains)
+    return cached(folder / "result.json", _run, config, folder, trains)

@@ -11,7 +11,7 @@ from mmengine.dist import all_gather_object, is_main_process, master_only
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
-from rail_det.classes import CLASSES
+from rail_det.catalogue import Catalogue
 from rail_det.formats.dataset import read_points
 from rail_det.geometry.frames import transform
 from rail_det.plugin.metric import predicted
@@ -38,7 +38,9 @@ class PictureHook(Hook):
                 labels, scores, boxes = predicted(sample.pred_instances_3d)
                 sure, source = scores >= self.least_score, Path(sample.path)
                 path = Path(runner.work_dir) / "pictures" / f"{source.stem}_epoch_{runner.epoch}.png"
-                draw_piece(path, read_points(source), sample.objects, labels[sure], scores[sure], boxes[sure])
+                catalogue = Catalogue.from_json(runner.val_dataloader.dataset.metainfo["catalogue"])
+                found = labels[sure], scores[sure], boxes[sure]
+                draw_piece(path, read_points(source), sample.objects, *found, catalogue)
                 self.drawn += 1
 
 
@@ -67,10 +69,10 @@ class MapDetectionsHook(Hook):
         from rail_det.formats.vectors import write_points
 
         rows = np.vstack(all_gather_object(np.vstack(self.rows)))
-        stored = runner.test_dataloader.dataset.metainfo["frame"]
-        if stored is not None and is_main_process():
+        metainfo = runner.test_dataloader.dataset.metainfo
+        if (stored := metainfo["frame"]) is not None and is_main_process():
             frame, path = MetricFrame(**stored), Path(runner.work_dir) / "detections.gpkg"
-            columns = {"class": np.array(CLASSES)[rows[:, 3].astype(int)], "score": rows[:, 4]}
+            columns = {"class": np.array(metainfo["classes"])[rows[:, 3].astype(int)], "score": rows[:, 4]}
             write_points(path, frame.to_scan(rows[:, :3]), columns, frame.crs)
             runner.logger.info(f"{len(rows)} detections in map coordinates: {path}")
 

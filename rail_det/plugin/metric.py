@@ -30,4 +30,4 @@ class RailMetric(BaseMetric):
         ]
 
     def compute_metrics(self, results: list[Result]) -> dict[str, float]:
-        return score(results, (self.dataset_meta or {}).get("passes", 1))
+        return score(results, self.dataset_meta["classes"], self.dataset_meta["passes"])

@@ -10,17 +10,30 @@ from mmengine.structures import InstanceData
 from torch import Tensor
 from torch.nn import functional
 
-from rail_det.encoding.looks import look
+from rail_det.catalogue import CATALOGUE, Catalogue
+from rail_det.encoding.candidates import find
+from rail_det.encoding.grid import Window
 from rail_det.network.detector import Detector
 
-_WINDOW = (-36.8, -17.6, 36.8, 17.6)
+WINDOW_M = (-36.8, -17.6, 36.8, 17.6)
 
 
 @MODELS.register_module()
 class LightDetector(Base3DDetector):
-    def __init__(self, bfloat16: bool = False, **options: Any) -> None:
+    """``classes`` are those of the dataset's ``metainfo``, by default all. ``window`` is what it is tested on."""
+
+    def __init__(
+        self,
+        classes: list[str] | Catalogue | None = None,
+        window: Window = WINDOW_M,
+        bfloat16: bool = False,
+        **options: Any,
+    ) -> None:
         super().__init__(**options)
-        self.detector = Detector(bfloat16)
+        catalogue = (
+            classes if isinstance(classes, Catalogue) else CATALOGUE.select(classes or CATALOGUE.names)
+        )
+        self.detector, self.window = Detector(catalogue, bfloat16), window
 
     def extract_feat(self, batch_inputs: dict[str, list[Tensor]]) -> list:
         return [points.cpu().numpy() for points in batch_inputs["points"]]
@@ -31,7 +44,7 @@ class LightDetector(Base3DDetector):
         return self.detector.losses(self.extract_feat(inputs), [sample.objects for sample in samples])
 
     def _forward(self, inputs: dict[str, list[Tensor]], *_: Any, **__: Any) -> list:
-        return [look(self.detector, points, _WINDOW, twice=True) for points in self.extract_feat(inputs)]
+        return [find(self.detector, points, self.window) for points in self.extract_feat(inputs)]
 
     def predict(
         self, inputs: dict[str, list[Tensor]], samples: list[Det3DDataSample], **_: Any

@@ -9,9 +9,11 @@ from mmdet3d.registry import MODELS
 from mmengine import Config
 from mmengine.dataset import pseudo_collate
 from mmengine.registry import init_default_scope
+from torch import nn
 
-from rail_det.encoding.grid import Candidates
-from rail_det.encoding.looks import look
+from rail_det.catalogue import CATALOGUE, Catalogue
+from rail_det.encoding.candidates import NetworksModel
+from rail_det.encoding.grid import Candidates, Window
 from rail_det.errors import RailDetError, one_line
 from rail_det.formats.dataset import Objects
 from rail_det.formats.model import ModelInfo
@@ -21,53 +23,75 @@ from rail_det.plugin.models import LightDetector
 from rail_det.plugin.transforms import PackPiece, PillarPoints
 from rail_det.prepare.labels import foot_of
 
+_LIGHT_THRESHOLD, _PILLARS_THRESHOLD = 0.5, 0.3
+_BOX_MARGIN_M = 0.1
 
-class TrainedModel:
-    """The config comes from the checkpoint itself, as ``mim test`` overwrites the one in the work folder."""
+
+class PillarsModel:
+    """PointPillars or CenterPoint. They give boxes only, and their heads do their own NMS."""
 
     forks = False
+    proposal_error = 2.0
 
-    def __init__(self, path: Path) -> None:
-        init_default_scope("mmdet3d")
-        try:
-            checkpoint = torch.load(path, map_location="cpu")
-            config = Config.fromstring(checkpoint["meta"]["cfg"], ".py")
-            if config.test_dataloader.dataset.type != "RailDataset":
-                raise ValueError("it was trained on another kind of dataset")
-            self.model = MODELS.build(config.model)
-            self.model.load_state_dict(checkpoint["state_dict"])
-        except (
-            pickle.UnpicklingError,
-            EOFError,
-            AttributeError,
-            LookupError,
-            TypeError,
-            ValueError,
-            RuntimeError,
-        ) as error:
-            raise RailDetError(
-                f"{path} is not a checkpoint of a rail-det config ({one_line(error)})."
-            ) from error
-        self.model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
-        self.gives_feet = isinstance(self.model, LightDetector)
-        self.reach = (
-            np.inf if self.gives_feet else config.model.data_preprocessor.voxel_layer.point_cloud_range[4]
-        )
-        self.info = ModelInfo(
-            (0.5 if self.gives_feet else 0.3,) * 4,
-            f"{config.model.type}, trained for {config.test_dataloader.dataset.data_root}",
-        )
+    def __init__(self, model: nn.Module, info: ModelInfo, reach_m: float) -> None:
+        self.model, self.info, self.reach_m = model, info, reach_m
 
     @torch.no_grad()
-    def find(self, points: np.ndarray, window: tuple[float, float, float, float], twice: bool) -> Candidates:
-        if self.gives_feet:
-            return look(self.model.detector, points, window, twice)
+    def propose(self, points: np.ndarray, window: Window) -> Candidates:
         piece = {"points": points, "objects": Objects.of([]), "repeat": 0, "path": "", "map_from_piece": None}
         sample = self.model.test_step(pseudo_collate([PackPiece()(PillarPoints()(piece))]))[0]
         labels, scores, boxes = predicted(sample.pred_instances_3d)
-        feet = boxes[:, :3].copy()
-        for n, box in enumerate(boxes if twice else []):
+        return Candidates(labels, scores, boxes[:, :3].copy(), boxes)
+
+    def verify(self, points: np.ndarray, proposals: Candidates) -> Candidates:
+        """There is no verifier, so each box only gets a foot from the points in it."""
+        feet, classes = proposals.feet.copy(), self.info.catalogue.of_labels(proposals.labels)
+        for foot, box, asset_class in zip(feet, proposals.boxes, classes, strict=True):
             near = points[(points[:, 3] > 0) & (np.abs(points[:, 0] - box[0]) < box[3]), :3]
-            inside = (np.abs(turned(near[:, :2] - box[:2], -box[6])) < box[3:5] / 2 + 0.1).all(axis=1)
-            feet[n] = foot_of(labels[n], near[inside], box)
-        return Candidates(labels, scores, feet, boxes)
+            inside = (np.abs(turned(near[:, :2] - box[:2], -box[6])) < box[3:5] / 2 + _BOX_MARGIN_M).all(
+                axis=1
+            )
+            foot[:] = foot_of(asset_class, near[inside], box)
+        return Candidates(proposals.labels, proposals.scores, feet, proposals.boxes)
+
+    def suppress(self, found: Candidates) -> Candidates:
+        return found
+
+
+def load_checkpoint(path: Path) -> NetworksModel | PillarsModel:
+    """The config comes from the checkpoint itself, as ``mim test`` overwrites the one in the work folder."""
+    init_default_scope("mmdet3d")
+    try:
+        checkpoint = torch.load(path, map_location="cpu")
+        config, data = Config.fromstring(checkpoint["meta"]["cfg"], ".py"), checkpoint["meta"]["dataset_meta"]
+        if config.test_dataloader.dataset.type != "RailDataset":
+            raise ValueError("it was trained on another kind of dataset")
+        # Release 0.1.0 recorded only the classes' names.
+        catalogue = (
+            Catalogue.from_json(data["catalogue"])
+            if "catalogue" in data
+            else CATALOGUE.select(data["classes"])
+        )
+        light = config.model.type == LightDetector.__name__
+        model = MODELS.build(config.model | ({"classes": catalogue} if light else {}))
+        model.load_state_dict(checkpoint["state_dict"])
+        info = ModelInfo(
+            catalogue,
+            data["recipe"],
+            dict.fromkeys(catalogue.names, _LIGHT_THRESHOLD if light else _PILLARS_THRESHOLD),
+            f"{config.model.type}, trained for {config.test_dataloader.dataset.data_root}",
+        )
+    except (
+        pickle.UnpicklingError,
+        EOFError,
+        AttributeError,
+        LookupError,
+        TypeError,
+        ValueError,
+        RuntimeError,
+    ) as error:
+        raise RailDetError(f"{path} is not a checkpoint of a rail-det config ({one_line(error)}).") from error
+    model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+    if light:
+        return NetworksModel(model.detector, info, forks=False)
+    return PillarsModel(model, info, config.model.data_preprocessor.voxel_layer.point_cloud_range[4])

@@ -14,7 +14,7 @@ from rail_det.formats.dataset import Objects, read_points
 from rail_det.network.augment import augment
 
 # The stock voxel encoders crash on a piece without points, so every piece gets two in a far corner.
-_BALLAST = np.array([[-36.7, -15.1, 12.9], [-36.3, -15.1, 12.9]], np.float32)
+_FILLER_POINTS = np.array([[-36.7, -15.1, 12.9], [-36.3, -15.1, 12.9]], np.float32)
 
 
 @TRANSFORMS.register_module()
@@ -46,7 +46,7 @@ class PillarPoints(BaseTransform):
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         points = results["points"][results["points"][:, 3] > 0, :3]
         order = np.random.default_rng(results["repeat"]).permutation(len(points))
-        return results | {"points": np.vstack([points.take(order, 0), _BALLAST])}
+        return results | {"points": np.vstack([points.take(order, 0), _FILLER_POINTS])}
 
 
 @TRANSFORMS.register_module()

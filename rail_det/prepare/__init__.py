@@ -1,1 +1,1 @@
-"""From a survey to levelled pieces: the one path that training and detection share."""
+"""From a survey to pieces: the plan, the PDAL pipelines, and datasets."""

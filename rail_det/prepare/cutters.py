@@ -9,8 +9,17 @@ import shapely
 from rail_det.geometry.frames import frame, invert, transform
 from rail_det.geometry.polyline import Polyline
 
-_SLACK = 1.0  # overlapping pieces both report what stands this near their boundary
-_SIDE_MARGIN = 1.5  # and see this far beyond the corridor's edge
+PIECE_LENGTH_M = 73.6  # the paper's: 736 pillars of 0.1 m
+OVERLAP_M = 6.4  # how far an overlapping piece sees beyond each end of its own stretch
+CORE_LENGTH_M = PIECE_LENGTH_M - 2 * OVERLAP_M  # of that stretch
+_SLACK_M = 1.0  # overlapping pieces both report what stands this near their boundary
+_SIDE_MARGIN_M = 1.5  # and see this far beyond the corridor's edge
+_SHORTEST_M = 1.0  # a shorter last piece joins the one before it
+_SIDE_VERTEX_M = 20  # between the vertices of a cutter's side
+_HEADING_REACH_M = 10
+# A cutter is this much wider than the corridor, so that its straight sides cut nothing off a curve.
+_ABUTTING_MARGIN_M, _OVERLAPPING_MARGIN_M = 0.5, 0.1
+SIMPLIFIED_M = 0.05  # how far a line may move when it is simplified
 
 
 @dataclass(frozen=True)
@@ -18,10 +27,15 @@ class Piece:
     route: int
     start: float  # stations on the route
     end: float
-    track: np.ndarray  # the route through the window, in map coordinates
-    map_from_aligned: np.ndarray
-    cutter: shapely.Polygon  # the part of the map that the piece answers for
+    track: np.ndarray  # (n, 2): the route through the window, in the metric frame
+    map_from_aligned: np.ndarray  # 4×4; the aligned frame has its origin on the route and x along it
+    cutter: shapely.Polygon  # the part of the map whose assets the piece reports
     window: tuple[float, float, float, float]  # what it sees: left, bottom, right and top once aligned
+
+    @property
+    def cache_key(self) -> tuple:
+        """All that decides which points the piece holds, and in which frame."""
+        return self.start, self.end, self.track, self.map_from_aligned, self.cutter.wkb_hex, self.window
 
     @property
     def outline(self) -> shapely.Polygon:
@@ -32,8 +46,10 @@ class Piece:
 
 
 def boundaries(route: Polyline, length: float) -> np.ndarray:
-    """Stations ``length`` apart. A last remnant of under a metre joins the piece before it."""
-    return np.append(np.arange(route.start, max(route.end - 1, route.start + 1e-6), length), route.end)
+    """Stations ``length`` metres apart, and the route's end."""
+    return np.append(
+        np.arange(route.start, max(route.end - _SHORTEST_M, route.start + 1e-6), length), route.end
+    )
 
 
 def _frame(route: Polyline, start: float, end: float) -> np.ndarray:
@@ -55,10 +71,12 @@ def abutting_pieces(route: Polyline, number: int, length: float, half_width: flo
     """
     pieces = []
     for start, end in pairwise(boundaries(route, length)):
-        stations = np.linspace(start, end, 2 + int((end - start) // 20))
+        stations = np.linspace(start, end, 2 + int((end - start) // _SIDE_VERTEX_M))
         middle, left = (
             route.at(stations),
-            route.direction(stations, 10)[:, ::-1] * [-1, 1] * (half_width + 0.5),
+            route.direction(stations, _HEADING_REACH_M)[:, ::-1]
+            * [-1, 1]
+            * (half_width + _ABUTTING_MARGIN_M),
         )
         cutter = shapely.Polygon(np.vstack([middle - left, (middle + left)[::-1]]))
         if not cutter.is_valid:  # a bend tighter than the corridor is wide
@@ -70,14 +88,12 @@ def abutting_pieces(route: Polyline, number: int, length: float, half_width: flo
     return pieces
 
 
-def overlapping_piece(
-    route: Polyline, number: int, start: float, end: float, half_width: float, overlap: float
-) -> Piece:
+def overlapping_piece(route: Polyline, number: int, start: float, end: float, half_width: float) -> Piece:
     """A band along the route that laps over its neighbours, seen through a window that is larger still."""
     map_from_aligned = _frame(route, start, end)
-    core = shapely.LineString(route.between(start - _SLACK, end + _SLACK)).simplify(0.05)
-    cutter = core.buffer(half_width + 0.1, cap_style="flat")
-    margin = np.array([overlap - _SLACK, _SIDE_MARGIN])
+    core = shapely.LineString(route.between(start - _SLACK_M, end + _SLACK_M)).simplify(SIMPLIFIED_M)
+    cutter = core.buffer(half_width + _OVERLAPPING_MARGIN_M, cap_style="flat")
+    margin = np.array([OVERLAP_M - _SLACK_M, _SIDE_MARGIN_M])
     left, bottom, right, top = _extent(cutter, map_from_aligned) + np.concatenate([-margin, margin])
-    track = route.between(start - overlap, end + overlap)
+    track = route.between(start - OVERLAP_M, end + OVERLAP_M)
     return Piece(number, start, end, track, map_from_aligned, cutter, (left, bottom, right, top))

@@ -1,5 +1,6 @@
-"""A survey and its log, checked against each other and turned into stored points and a plan of pieces."""
+"""A survey and its log, checked against each other and turned into the trips to cut along."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +9,8 @@ import numpy as np
 import shapely
 from pyproj import CRS
 
+from rail_det.cloud.store import Store
+from rail_det.cloud.tiles import TILE_M, tile_key, tile_numbers, tiles_touching
 from rail_det.errors import RailDetError, about
 from rail_det.formats.crs import MetricFrame, is_local, parse_crs
 from rail_det.formats.logs import Log, read_logs
@@ -15,14 +18,19 @@ from rail_det.formats.scans import Survey, open_survey
 from rail_det.geometry.polyline import Polyline, runs_of
 from rail_det.jobs.executors import Workers
 from rail_det.prepare.cutters import Piece
-from rail_det.prepare.recipes import Recipe
-from rail_det.prepare.routes import Plan, plan_pieces
-from rail_det.prepare.store import MOST_POINTS_IN_A_PIECE, Store
-from rail_det.prepare.tiles import TILE, tile_key, tile_numbers, tiles_touching
-from rail_det.prepare.trips import Trip, split_trips
+from rail_det.track import ridge
+from rail_det.track.trips import Trip, split_trips
 
-HALF_WIDTHS = (2.0, 100.0)
+HALF_WIDTHS_M = (2.0, 100.0)
 MOST_KM = 50_000  # in one log
+MOST_POINTS_IN_A_PIECE = 80_000_000
+_FARTHEST_M = 1e9  # from the map's origin; PROJ gives infinity for a place that it cannot convert
+_STEP_M = 4.0  # between the places at which a line is tested
+_SAMPLE_ROWS, _SAMPLE_TILES = 2000, 5000  # enough to say how a log misses a scan
+_SWAPPED_WITHIN_M = 100.0  # a log that comes this near with its axes swapped is taken to have them so
+_TRACED_AROUND_M, _STRAYS_AROUND_M = 150.0, 50.0  # of a guessed curve: where to trace, and where to compare
+_STRAYED_M = 4.0  # a traced line this far from the guessed one is another course
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -55,7 +63,7 @@ def survey_extent(survey: Survey, margin: float) -> shapely.Geometry | None:
 
 def _trips_of(log: Log, frame: MetricFrame) -> list[Trip]:
     xy = frame.roughly_from(log.crs, log.xy)
-    real = (np.abs(xy) < 1e9).all(axis=1)
+    real = (np.abs(xy) < _FARTHEST_M).all(axis=1)
     if real.sum() < 2 or not np.ptp(xy[real], axis=0).any():
         return []
     if log.drawn:
@@ -72,7 +80,7 @@ def _why_not(logs: list[Log], survey: Survey, extent: shapely.Geometry) -> str:
         xy = np.vstack(
             [
                 survey.frame.roughly_from(
-                    log.crs, log.xy[:: 1 + len(log.xy) // 2000, :: -1 if swapped else 1]
+                    log.crs, log.xy[:: 1 + len(log.xy) // _SAMPLE_ROWS, :: -1 if swapped else 1]
                 )
                 for log in logs
             ]
@@ -86,7 +94,7 @@ def _why_not(logs: list[Log], survey: Survey, extent: shapely.Geometry) -> str:
         return "its latitude and longitude are not decimal degrees"
     if gap(False) == 0:
         return "it does not move along it"
-    if gap(True) < 100:
+    if gap(True) < _SWAPPED_WITHIN_M:
         return f"its {'latitude and longitude' if in_degrees else 'x and y'} are swapped"
     distance = f"it passes {gap(False) / 1000:,.2f} km away. " if np.isfinite(gap(False)) else ""
     return f"{distance}It may be the log of another line, or need --trajectory-crs"
@@ -106,7 +114,7 @@ def _inside(trips: list[Trip], region: Path, frame: MetricFrame) -> list[Trip]:
             )
     area, visits = shapely.union_all(shapely.make_valid(areas)), []
     for trip in trips:
-        stations = trip.line.steps(4)
+        stations = trip.line.steps(_STEP_M)
         xy = trip.line.at(stations)
         for first, last in runs_of(shapely.contains_xy(area, *xy.T)):
             if last - first > 2:
@@ -130,8 +138,8 @@ class Inputs:
     @staticmethod
     def open(source: Source) -> "Inputs":
         """Find every fault that shows without decoding the scan."""
-        if not HALF_WIDTHS[0] <= source.half_width <= HALF_WIDTHS[1]:
-            raise RailDetError(f"--half-width must be from {HALF_WIDTHS[0]:g} to {HALF_WIDTHS[1]:g} m.")
+        if not HALF_WIDTHS_M[0] <= source.half_width <= HALF_WIDTHS_M[1]:
+            raise RailDetError(f"--half-width must be from {HALF_WIDTHS_M[0]:g} to {HALF_WIDTHS_M[1]:g} m.")
         survey = open_survey(source.scans, source.crs)
         if source.trajectory is None:
             if source.region is not None or source.trajectory_crs is not None:
@@ -165,34 +173,38 @@ class Inputs:
             f"The trajectory {self.source.trajectory} misses the scan {self.survey.name}: {reason}."
         )
 
-    def plan(self, store: Store, workers: Workers, recipe: Recipe) -> Plan:
-        """Cut along the trips that meet the points or, without a log, along the ridge of the points."""
+    def trips_through(self, store: Store, workers: Workers) -> list[Trip]:
+        """The log's trips that meet the points or, without a log, lines along the ridge of the points."""
         keys = store.keys
 
         def meets_points(line: Polyline) -> bool:
-            xy = line.at(line.steps(TILE))
-            around = np.floor(xy / TILE).astype(np.int64)[:, None] + np.mgrid[-1:2, -1:2].reshape(2, -1).T
+            xy = line.at(line.steps(TILE_M))
+            around = np.floor(xy / TILE_M).astype(np.int64)[:, None] + np.mgrid[-1:2, -1:2].reshape(2, -1).T
             return bool(np.isin(tile_key(around[..., 0], around[..., 1]), keys).any())
 
         trips = [trip for trip in self.trips if meets_points(trip.line)]
         if self.trips and not trips:
             raise self.misses(
-                shapely.multipoints(tile_numbers(keys[:: 1 + len(keys) // 5000]) * TILE).buffer(
-                    TILE, quad_segs=1
+                shapely.multipoints(tile_numbers(keys[:: 1 + len(keys) // _SAMPLE_TILES]) * TILE_M).buffer(
+                    TILE_M, quad_segs=1
                 )
             )
-        lines = [trip.line if recipe.overlap else trip.by_odometer() for trip in trips]
         if not trips:
-            lines = _trace(store, workers, self.survey.first_place())
-            if not lines:
+            trips = [Trip(line) for line in _trace(store, workers, self.survey.first_place())]
+            if not trips:
                 raise RailDetError(
-                    f"No track can be traced in {self.survey.name}: it has no 20 m of ground. Give --trajectory."
+                    f"No track can be traced in {self.survey.name}: "
+                    f"it has no {ridge.SHORTEST_M:g} m of ground. Give --trajectory."
                 )
-        elif guessed := [shapely.LineString(xy).buffer(150) for trip in trips for xy in trip.guessed]:
-            # A curve drawn across a long gap in the log may leave the track; the points know better.
+        elif guessed := [
+            shapely.LineString(xy).buffer(_TRACED_AROUND_M) for trip in trips for xy in trip.guessed
+        ]:
+            # A curve drawn across a long gap in the log may leave the track, so there the points are traced too.
             near = store.part(np.unique(np.concatenate([tiles_touching(area) for area in guessed])))
-            lines += _departures(_trace(near, workers), lines, shapely.union_all(guessed).buffer(-100))
-        return plan_pieces(lines, self.source.half_width, recipe)
+            area = shapely.union_all(guessed).buffer(_STRAYS_AROUND_M - _TRACED_AROUND_M)
+            trips += map(Trip, _departures(_trace(near, workers), [trip.line for trip in trips], area))
+        _log.info("%d trips, %.2f km in all", len(trips), sum(trip.line.length for trip in trips) / 1000)
+        return trips
 
     def points_for(self, piece: Piece, store: Store, margin: float = 0.0) -> Store:
         part = store.part(
@@ -207,24 +219,20 @@ class Inputs:
 
 
 def _density(store: Store) -> np.ndarray:
-    from rail_det.prepare.ridge import ground_density
-
-    return ground_density(store.load())
+    return ridge.ground_density(store.load())
 
 
 def _trace(store: Store, workers: Workers, start: np.ndarray | None = None) -> list[Polyline]:
-    from rail_det.prepare.ridge import trace_routes
-
     cells = workers.run("Tracing the track", _density, [(part,) for part in store.batches()])
-    return trace_routes(np.vstack(cells), start) if cells else []
+    return ridge.trace_routes(np.vstack(cells), start) if cells else []
 
 
 def _departures(traced: list[Polyline], known: list[Polyline], area: shapely.Geometry) -> list[Polyline]:
     """The traced lines that stray from the known ones inside an area."""
     strays = []
     for line in traced:
-        xy = line.at(line.steps(4))
+        xy = line.at(line.steps(_STEP_M))
         apart = np.min([other.locate(xy)[2] for other in known], axis=0)
-        if (apart[shapely.contains_xy(area, *xy.T)] > 4).any():
+        if (apart[shapely.contains_xy(area, *xy.T)] > _STRAYED_M).any():
             strays.append(line)
     return strays

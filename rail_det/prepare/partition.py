@@ -9,23 +9,27 @@ import numpy as np
 import shapely
 from pyproj import CRS
 
+from rail_det.cloud.store import Store
 from rail_det.errors import RailDetError
 from rail_det.formats.crs import horizontal
-from rail_det.formats.files import replacing, stamp, write_json
+from rail_det.formats.files import write_json
+from rail_det.formats.outputs import OutputSet
 from rail_det.formats.scans import Survey
 from rail_det.formats.vectors import write_layer
-from rail_det.geometry.polyline import Polyline
+from rail_det.formats.versions import Format
 from rail_det.jobs.executors import start_workers
 from rail_det.jobs.work import working_in
-from rail_det.prepare.cutters import Piece, abutting_pieces
+from rail_det.prepare.cutters import PIECE_LENGTH_M, Piece
 from rail_det.prepare.inputs import Inputs, Source, survey_extent
-from rail_det.prepare.recipes import PIECE_LENGTH, RECIPES
-from rail_det.prepare.routes import distinct_routes
-from rail_det.prepare.store import Store
+from rail_det.prepare.plan import plan_abutting
+from rail_det.track.trips import Trip
 
 PIPELINE, CUTTERS, INDEX = "partition.json", "cutters.gpkg", "pieces.json"
-LENGTHS, MOST_PIECES = (10.0, 5000.0), 900  # PDAL keeps every piece's file open, and most systems allow 1,024
-STAMP = stamp("partition", 1)
+LENGTHS_M, MOST_PIECES = (
+    (10.0, 5000.0),
+    900,
+)  # PDAL keeps every piece's file open, and most systems allow 1,024
+PARTITION = Format("partition", 1)
 _MARK = "RailDetPiece"
 
 
@@ -121,22 +125,20 @@ def piece_file(number: int) -> str:
     return f"piece_{number:04d}.laz"
 
 
-def partition(source: Source, out: Path, length: float = PIECE_LENGTH) -> list[Piece]:
+def partition(source: Source, out: Path, length: float = PIECE_LENGTH_M) -> list[Piece]:
     """Write ``partition.json`` and its cutters to ``out``. PDAL, run there, cuts the pieces."""
     out = Path(out)
-    if not LENGTHS[0] <= length <= LENGTHS[1]:
-        raise RailDetError(f"--length must be from {LENGTHS[0]:g} to {LENGTHS[1]:g} m.")
+    if not LENGTHS_M[0] <= length <= LENGTHS_M[1]:
+        raise RailDetError(f"--length must be from {LENGTHS_M[0]:g} to {LENGTHS_M[1]:g} m.")
     if cut := next(out.glob("piece_*.laz"), None):
         raise RailDetError(
             f"{cut} may have been labelled, and cutting again would overwrite it. Choose another --out."
         )
     inputs = Inputs.open(source)
-    trips = [trip.by_odometer() for trip in inputs.trips] or _traced(inputs, out)
-    pieces = [
-        piece
-        for n, route in enumerate(distinct_routes(trips)[0])
-        for piece in abutting_pieces(route, n, length, source.half_width)
-    ]
+    outputs = OutputSet(out, INDEX, PARTITION, (CUTTERS, PIPELINE))
+    outputs.check()
+    plan = plan_abutting(inputs.trips or _traced(inputs, out), source.half_width, length)
+    pieces = plan.pieces
     if (extent := survey_extent(inputs.survey, 0)) is not None:
         pieces = [piece for piece in pieces if extent.intersects(piece.cutter)]
     if len(pieces) > MOST_PIECES:
@@ -150,24 +152,6 @@ def partition(source: Source, out: Path, length: float = PIECE_LENGTH) -> list[P
         {"piece": n, "file": piece_file(n), "start": piece.start, "end": piece.end}
         for n, piece in enumerate(pieces, 1)
     ]
-    with replacing(out / CUTTERS) as draft:
-        write_layer(
-            draft,
-            "pieces",
-            table,
-            frame.shapes_to_scan(np.array([piece.cutter for piece in pieces])),
-            "Polygon",
-            frame.crs,
-        )
-        lines = frame.shapes_to_scan(np.array([shapely.LineString(trip.xy) for trip in trips]))
-        write_layer(
-            draft,
-            "trips",
-            [{"trip": n, "length": trip.length} for n, trip in enumerate(trips, 1)],
-            lines,
-            "LineString",
-            frame.crs,
-        )
     rows = [
         row
         | {
@@ -177,11 +161,16 @@ def partition(source: Source, out: Path, length: float = PIECE_LENGTH) -> list[P
         }
         for row, piece in zip(table, pieces, strict=True)
     ]
-    write_json(out / INDEX, STAMP | {"frame": vars(frame), "pieces": rows})
-    write_json(out / PIPELINE, {"pipeline": _pipeline(inputs.survey, len(pieces))})
+    cutters = frame.shapes_to_scan(np.array([piece.cutter for piece in pieces]))
+    lines = frame.shapes_to_scan(np.array([shapely.LineString(trip.xy) for trip in plan.trips]))
+    trips = [{"trip": n, "length": trip.length} for n, trip in enumerate(plan.trips, 1)]
+    with outputs.writing({"frame": vars(frame), "pieces": rows}) as drafts:
+        write_layer(drafts / CUTTERS, "pieces", table, cutters, "Polygon", frame.crs)
+        write_layer(drafts / CUTTERS, "trips", trips, lines, "LineString", frame.crs)
+        write_json(drafts / PIPELINE, {"pipeline": _pipeline(inputs.survey, len(pieces))})
     return pieces
 
 
-def _traced(inputs: Inputs, out: Path) -> list[Polyline]:
+def _traced(inputs: Inputs, out: Path) -> list[Trip]:
     with working_in(out) as work, start_workers() as pool:
-        return inputs.plan(Store.fill(inputs.survey, work, pool), pool, RECIPES["paper"]).trips
+        return inputs.trips_through(Store.fill(inputs.survey, work, pool), pool)

@@ -9,13 +9,16 @@ import shapely
 
 from rail_det.errors import RailDetError
 from rail_det.formats.crs import SITE_GRID
-from rail_det.formats.files import check_stamp, read_json, write_json
+from rail_det.formats.files import read_json, write_json
+from rail_det.formats.outputs import OutputSet
+from rail_det.formats.versions import Format
 from rail_det.prepare.cutters import Piece
-from rail_det.prepare.partition import INDEX, PIPELINE, STAMP
-from rail_det.prepare.preprocess import GROUND, ground_stages, level_plane, level_stages, xyz_of
-from rail_det.prepare.recipes import recipe_named
+from rail_det.prepare.partition import INDEX, PARTITION, PIPELINE
+from rail_det.prepare.preprocess import GROUND, level_plane, xyz_of
+from rail_det.prepare.recipes import preparation_named
 
 FOLDER = "pipelines"  # apart from the pieces, which `prepare` takes as a folder
+_RECORD, _FORMAT = ".pipelines.json", Format("pipelines", 1)
 
 
 def write_piece_pipelines(folder: Path, recipe: str = "paper") -> list[Path]:
@@ -23,9 +26,8 @@ def write_piece_pipelines(folder: Path, recipe: str = "paper") -> list[Path]:
 
     Levelling needs the ground, so the first is run here to fill in the second.
     """
-    folder, chosen, written = Path(folder), recipe_named(recipe), []
-    index = read_json(folder / INDEX)
-    check_stamp(index, STAMP, folder / INDEX)
+    folder, templates, pipelines = Path(folder), preparation_named(recipe).pipelines, {}
+    index = PARTITION.open(read_json(folder / INDEX), folder / INDEX)
     frame = index["frame"]
     metres = [{"type": "filters.reprojection", "out_srs": frame["projection"]}] if frame["projection"] else []
     plan = 1.0 if metres else frame["plan_unit"]
@@ -60,7 +62,7 @@ def write_piece_pipelines(folder: Path, recipe: str = "paper") -> list[Path]:
                 "type": "filters.assign",
                 "value": ["ReturnNumber = 1", "NumberOfReturns = 1", "Classification = 1"],
             },
-            *ground_stages(piece, chosen),
+            *templates.ground(piece),
         ]
         pipeline = pdal.Pipeline(json.dumps([str(path), *stages]))
         points = pipeline.arrays[0] if pipeline.execute() else None
@@ -70,11 +72,10 @@ def write_piece_pipelines(folder: Path, recipe: str = "paper") -> list[Path]:
         ground, level = f"{path.stem}.ground", f"{path.stem}.level"
         for name, source, steps in (
             (ground, f"../{path.stem}", stages),
-            (level, ground, level_stages(matrix, chosen)),
+            (level, ground, templates.level(matrix)),
         ):
-            write_json(
-                folder / FOLDER / f"{name}.json",
-                {"pipeline": [f"{source}.laz", *steps, local | {"filename": f"{name}.laz"}]},
-            )
-            written.append(folder / FOLDER / f"{name}.json")
-    return written
+            pipelines[f"{name}.json"] = [f"{source}.laz", *steps, local | {"filename": f"{name}.laz"}]
+    with OutputSet(folder / FOLDER, _RECORD, _FORMAT, tuple(pipelines)).writing() as drafts:
+        for name, whole in pipelines.items():
+            write_json(drafts / name, {"pipeline": whole})
+    return [folder / FOLDER / name for name in pipelines]

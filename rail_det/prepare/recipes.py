@@ -1,40 +1,71 @@
-"""A recipe is a pair of PDAL pipelines and the settings that go with them."""
+"""How each recipe cuts a survey and pre-processes its pieces. Training and detection share this."""
 
-import json
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
-from importlib import resources
-from string import Template
 
+import numpy as np
+import shapely
+
+from rail_det.cloud.tiles import Tiles
 from rail_det.errors import RailDetError
+from rail_det.prepare import preprocess
+from rail_det.prepare.cutters import Piece
+from rail_det.prepare.plan import Plan, plan_abutting, plan_overlapping
+from rail_det.prepare.preprocess import Levelled, Pipelines
+from rail_det.track.trips import Trip
 
-PIECE_LENGTH = 73.6
+_FEWEST_POINTS = 12  # to look for ground in
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Preparation:
     name: str
-    overlap: float  # how far a piece's window reaches beyond the stretch that it answers for
-    sifts: bool  # whether PDAL sees a sample of the ground or every point
-    second_look: bool  # whether candidates are verified and their feet measured
+    plan: Callable[[list[Trip], float], Plan]  # from the trips and the half-width
+    visible: Callable[[Piece], shapely.Geometry]  # the part of the map whose points a piece keeps
+    select: Callable[[Tiles], np.ndarray]  # the points that PDAL gets
+    ground_stages: tuple[
+        Callable[[np.ndarray, Piece], np.ndarray], ...
+    ]  # align those, and classify the ground
+    pipelines: Pipelines
 
-    def pipeline(self, step: str, **values: str) -> list[dict]:
-        """The stages of ``ground.json`` or ``level.json``, filled in for one piece."""
-        return json.loads(_template(self.name, step).substitute(values))
-
-
-RECIPES = {
-    "default": Recipe("default", overlap=6.4, sifts=True, second_look=True),
-    "paper": Recipe("paper", overlap=0.0, sifts=False, second_look=False),
-}
-
-
-def recipe_named(name: str) -> Recipe:
-    if name not in RECIPES:
-        raise RailDetError(f"--recipe {name} is unknown; choose from {', '.join(RECIPES)}.")
-    return RECIPES[name]
+    def preprocess(self, tiles: Tiles, piece: Piece) -> Levelled | None:
+        """The piece's points as the detectors take them, or None where it has no ground."""
+        points = self.select(tiles)
+        for stage in self.ground_stages:
+            if len(points) < _FEWEST_POINTS:
+                return None
+            points = stage(points, piece)
+        return preprocess.level(points, piece, self.pipelines)
 
 
-@cache
-def _template(recipe: str, step: str) -> Template:
-    return Template((resources.files("rail_det.prepare") / "pipelines" / recipe / f"{step}.json").read_text())
+def _whole_window(piece: Piece) -> shapely.Geometry:
+    return piece.outline
+
+
+def _within_cutter(piece: Piece) -> shapely.Geometry:
+    return piece.outline.intersection(piece.cutter)
+
+
+DEFAULT = Preparation(
+    name="default",
+    plan=plan_overlapping,
+    visible=_whole_window,
+    select=preprocess.sifted_points,
+    ground_stages=(Pipelines("default").find_ground, preprocess.add_track_bed),
+    pipelines=Pipelines("default"),
+)
+PAPER = Preparation(
+    name="paper",
+    plan=plan_abutting,
+    visible=_within_cutter,
+    select=preprocess.all_points,
+    ground_stages=(Pipelines("paper").find_ground,),
+    pipelines=Pipelines("paper"),
+)
+PREPARATIONS = {preparation.name: preparation for preparation in (DEFAULT, PAPER)}
+
+
+def preparation_named(name: str) -> Preparation:
+    if name not in PREPARATIONS:
+        raise RailDetError(f"--recipe {name} is unknown; choose from {', '.join(PREPARATIONS)}.")
+    return PREPARATIONS[name]

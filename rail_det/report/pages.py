@@ -1,7 +1,7 @@
 """The register's and the comparison's pages: single files that work offline."""
 
-import hashlib
 import json
+from dataclasses import asdict
 from typing import Any
 
 import jinja2
@@ -10,15 +10,25 @@ import pandas as pd
 import shapely
 from pyproj import CRS
 
-from rail_det.classes import CLASSES
-from rail_det.formats import previews
+from rail_det.formats import pictures
+from rail_det.formats.assets import BOX_OFFSETS, POINTED_RADIUS_M, table_of
 from rail_det.formats.crs import horizontal
 from rail_det.formats.register import Register, in_scan_crs
-from rail_det.formats.review import ADDED_RADIUS
-from rail_det.report.colours import COLOURS, STATUS_COLOURS
+from rail_det.formats.review import REVIEW, frame_key
+from rail_det.register.applying import ids_today, in_force
+from rail_det.register.comparison import Provenance
 
 _POINTS_IN_A_PAGE = 2_500_000  # shared among the assets, so that a long line's page still opens quickly
 _FEWEST_POINTS = 60
+_LETTERS_A_POINT = 8  # of base64, for its six bytes
+_CORRIDOR_SIMPLIFIED_M = 0.2
+STATUS_COLOURS = {
+    "missing": "#c62828",
+    "new": "#0072b2",
+    "moved": "#e69f00",
+    "not_observed": "#6b7785",
+    "matched": "#7fb89a",
+}
 
 
 def _spoken(key: str) -> str:
@@ -30,13 +40,13 @@ def _table(rows: pd.DataFrame, xy: np.ndarray, origin: np.ndarray) -> dict[str, 
     return json.loads(rows.assign(east=east, north=north).to_json(orient="split", index=False))
 
 
-def _picture(piece: dict[str, Any], origin: np.ndarray) -> dict[str, Any]:
+def _picture(piece: pictures.PiecePicture, origin: np.ndarray) -> dict[str, Any]:
     """A piece's plan, with the canvas matrix from its pixels to the page's metres."""
-    matrix = np.array(piece["map_from_piece"])
-    corner = matrix[:2, :2] @ piece["window"][:2] + matrix[:2, 3] - origin
+    matrix = np.array(piece.map_from_piece)
+    corner = matrix[:2, :2] @ piece.window[:2] + matrix[:2, 3] - origin
     return {
-        "plan": piece["plan"],
-        "matrix": [*(matrix[:2, :2].T.ravel() * previews.PIXEL).round(6), *corner.round(2)],
+        "plan": piece.plan,
+        "matrix": [*(matrix[:2, :2].T.ravel() * pictures.PIXEL_M).round(6), *corner.round(2)],
     }
 
 
@@ -49,11 +59,11 @@ def _render(
     data |= {
         "origin": origin.tolist(),
         "routes": [(route[:, :3] - [*origin, 0]).round(1).tolist() for route in register.routes],
-        "corridor": lines(shapely.get_rings(shapely.simplify(register.corridor, 0.2))),
+        "corridor": lines(shapely.get_rings(shapely.simplify(register.corridor, _CORRIDOR_SIMPLIFIED_M))),
         "gaps": lines(register.gaps["line"]),
-        "pieces": [_picture(piece, origin) for piece in register.pieces],
+        "pieces": [_picture(piece, origin) for piece in register.pictures.pieces],
         "halfWidth": register.record["settings"]["half_width"],
-        "singular": {name: _spoken(name) for name in CLASSES},
+        "singular": {entry.name: entry.title for entry in register.catalogue},
         "colours": values["colours"],
         "names": values["names"],
     }
@@ -73,32 +83,64 @@ def _origin(register: Register) -> np.ndarray:
     return register.routes[0][len(register.routes[0]) // 2, :2].round()
 
 
+def _review_data(register: Register) -> dict[str, Any]:
+    """What the page needs to save decisions, and to tell those that are already on record."""
+    decisions = register.reviewed.decisions if register.reviewed else []
+    id_today, frame = ids_today(register, decisions), register.frame
+    former = [*register.identity.aliases, *(one.known_as for one in decisions if one.known_as)]
+    return {
+        "stamp": REVIEW.stamp,
+        "register": register.identity.id,
+        "registers": sorted(register.identity.ids),
+        "frame": frame_key(frame),
+        "frames": {frame_key(frame): asdict(frame)},
+        "recorded": [one.id for one in decisions],
+        "aliases": [[asset, id_today(asset)] for asset in former],
+        "addedRadius": POINTED_RADIUS_M,
+    }
+
+
 def register_page(register: Register) -> str:
-    origin = _origin(register)
-    rows = pd.concat([register.assets.assign(doubt=""), register.doubtful], ignore_index=True)
-    letters = 8 * max(
-        _FEWEST_POINTS, _POINTS_IN_A_PAGE // max(1, len(rows))
-    )  # of base64, for six bytes a point
-    shown = in_scan_crs(rows, register.frame).drop(columns=["width", "heading", "box_dx", "box_dy", "box_dz"])
-    shown["preview"] = [register.previews.get(name, "")[:letters] for name in rows["id"]]
+    origin, catalogue = _origin(register), register.catalogue
+    rows = table_of(register.rows.values())
+    letters = _LETTERS_A_POINT * max(_FEWEST_POINTS, _POINTS_IN_A_PAGE // max(1, len(rows)))
+    shown = in_scan_crs(rows, register.frame).drop(columns=["width", "heading", *BOX_OFFSETS])
+    shown["preview"] = [register.pictures.points.get(asset, "")[:letters] for asset in rows["id"]]
     shown["reach"] = [
-        previews.middle_along(text) if name == "tension_rod" else 0
+        pictures.middle_along(text) if catalogue[name].tied_to else 0
         for name, text in zip(rows["class"], shown["preview"], strict=True)
     ]
+    decided = in_force(register, register.reviewed.decisions if register.reviewed else [])
+    last = [decided[asset][-1] if asset in decided else None for asset in rows["id"]]
+    for name in ("time", "reviewer", "note"):
+        shown[name] = [getattr(one, name, "") for one in last]
     data = {
         "assets": _table(shown, rows[["x", "y"]].to_numpy(), origin),
-        "key": hashlib.sha256(
-            rows[["id", "class", "review"]].to_csv().encode() + origin.tobytes()
-        ).hexdigest()[:16],
+        "review": _review_data(register),
+        "classes": [
+            {
+                "name": entry.name,
+                "prefix": entry.id_prefix,
+                "height": entry.typical_size_m[2],
+                "viewRadius": entry.view_radius_m,
+                "stay": entry.tied_to is not None,
+            }
+            for entry in catalogue
+        ],
         "digits": 8 if horizontal(CRS(register.frame.crs)).is_geographic else 3,
-        "addedRadius": ADDED_RADIUS,
     }
-    totals = {name: int((register.assets["class"] == name).sum()) for name in CLASSES}
-    names = {name: f"{_spoken(name)}s" for name in CLASSES}
-    return _render("register.html", register, origin, data, totals=totals, names=names, colours=COLOURS)
+    return _render(
+        "register.html",
+        register,
+        origin,
+        data,
+        totals={name: int((register.assets["class"] == name).sum()) for name in catalogue.names},
+        names={entry.name: f"{entry.title}s" for entry in catalogue},
+        colours={entry.name: entry.colour for entry in catalogue},
+    )
 
 
-def changes_page(register: Register, changes: pd.DataFrame, about: dict[str, Any]) -> str:
+def changes_page(register: Register, changes: pd.DataFrame, about: Provenance) -> str:
     origin = _origin(register)
     data = {"changes": _table(changes, changes[["x", "y"]].to_numpy(float), origin)}
     totals = {status: int((changes["status"] == status).sum()) for status in STATUS_COLOURS}

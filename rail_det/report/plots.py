@@ -8,11 +8,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, Polygon, Rectangle
 
-from rail_det.classes import CLASSES
+from rail_det.catalogue import CATALOGUE, Catalogue
 from rail_det.formats.dataset import Objects
 from rail_det.formats.files import replacing
 from rail_det.geometry.boxes import footprints
-from rail_det.report.colours import COLOURS
 
 
 def _save(figure: Figure, path: Path) -> None:
@@ -21,7 +20,13 @@ def _save(figure: Figure, path: Path) -> None:
 
 
 def draw_piece(
-    path: Path, points: np.ndarray, truth: Objects, labels: np.ndarray, scores: np.ndarray, boxes: np.ndarray
+    path: Path,
+    points: np.ndarray,
+    truth: Objects,
+    labels: np.ndarray,
+    scores: np.ndarray,
+    boxes: np.ndarray,
+    catalogue: Catalogue,
 ) -> None:
     """A piece from above and from the side: labels are filled, predictions outlined."""
     figure = Figure(figsize=(13, 8.5), layout="constrained")
@@ -33,15 +38,18 @@ def draw_piece(
     side.set(xlabel="x (m)", ylim=(-3, 13))
     for group, kinds, filled in ((truth.boxes, truth.labels, True), (boxes, labels, False)):
         for box, label, outline in zip(group, kinds, footprints(group), strict=True):
-            style = {"color": COLOURS[CLASSES[label]], "fill": filled, "alpha": 0.3 if filled else 1}
+            style = {"color": catalogue.classes[label].colour, "fill": filled, "alpha": 0.3 if filled else 1}
             left, _, right, _ = outline.bounds
             plan.add_patch(Polygon(shapely.get_coordinates(outline), **style))
             side.add_patch(Rectangle((left, box[2]), right - left, box[5], **style))
     for box, score in zip(boxes, scores, strict=True):
         plan.annotate(f"{score:.2f}", box[:2], xytext=(7, 7), textcoords="offset points", fontsize=8)
-    handles = [Line2D([], [], color=colour, label=name) for name, colour in COLOURS.items()]
+    handles = [Line2D([], [], color=entry.colour, label=entry.name) for entry in catalogue]
     figure.legend(
-        handles=handles, loc="outside upper center", ncols=4, title="filled: labels; outlined: predictions"
+        handles=handles,
+        loc="outside upper center",
+        ncols=len(catalogue),
+        title="filled: labels; outlined: predictions",
     )
     _save(figure, path)
 
@@ -56,7 +64,7 @@ def draw_errors(path: Path, errors: dict[str, np.ndarray]) -> None:
             s=14,
             alpha=0.65,
             linewidths=0,
-            color=COLOURS[name],
+            color=CATALOGUE[name].colour,
             label=f"{name} ({len(vectors)})",
         )
     axes.add_patch(Circle((0, 0), 5, fill=False, linestyle="--", label="±5 cm"))

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rail_det.classes import MAST, ROD
 from rail_det.geometry.frames import rotation_z
 from rail_det.simulate import masts
 from rail_det.simulate.line import OVERRUN
@@ -62,7 +61,9 @@ class OverheadLine:
             before, stagger = s, -stagger
             s += rng.uniform(*self.world.spans)
         for mast in built:  # even a short survey has a rod
-            if any(asset.label == ROD and 0 < asset.s < self.line.length for asset in self.scene.assets):
+            if any(
+                asset.kind == "tension_rod" and 0 < asset.s < self.line.length for asset in self.scene.assets
+            ):
                 break
             if 12 < mast.s < self.line.length - 12:
                 self._tension(mast)
@@ -124,7 +125,7 @@ class OverheadLine:
 
         matrix = np.diag([1.0, -side, 1.0]) @ rotation_z(rng.normal(0, 0.02 + 0.04 * variety))
         matrix[:2, 2] = rng.normal(0, 0.022 if rng.random() < 0.05 + 0.2 * variety else 0.003, 2)
-        uid = scene.register(MAST, shaft.__name__, s, t, (0.9, 1.3))
+        uid = scene.register("mast", shaft.__name__, s, t, (0.9, 1.3), patch_height=10)
         scene.place(join(own), s, t, matrix, uid)
         scene.place(join(held), s, t, matrix)
         scene.reserve(s, t, half + 0.35)
@@ -207,7 +208,7 @@ class OverheadLine:
         for drop in (0, 0.9):
             far = line.point(mast.s - way * 45, track, self.messenger - drop)
             scene.add(wire(mast.at(0, 0, top - drop), far, 0.2, self.gauge), mast.s)
-        uid = scene.register(ROD, "rod", s, t, (1.2, 1.2))
+        uid = scene.register("tension_rod", "rod", s, t, (1.2, 1.2))
         block = masts.anchor_block(rng)
         scene.place(block, s, t, np.eye(3), uid)
         eye, width = line.on_ground(s, t, block[..., 2].max() - 0.05), rng.uniform(0.025, 0.075)

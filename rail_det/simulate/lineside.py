@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from rail_det.classes import CABINET, SIGNAL
 from rail_det.geometry.frames import rotation_z
 from rail_det.simulate import clutter, signals
 from rail_det.simulate.scene import Scene
@@ -27,7 +26,7 @@ def place_signals(scene: Scene, world: World, rng: Rng) -> None:
         while not scene.is_free(s, line.standing(s, t), 1.2):
             s += 1.5
         t = line.standing(s, t)
-        uid = scene.register(SIGNAL, shape.__name__, s, t, (0.7, 0.7) if dwarf else (1.6, 1.3))
+        uid = scene.register("signal", shape.__name__, s, t, (0.7, 0.7) if dwarf else (1.6, 1.3))
         scene.place(shape(rng), s, t, np.diag([sign(rng), -side, 1]) @ rotation_z(rng.normal(0, 0.06)), uid)
         scene.reserve(s, t, 0.7 if dwarf else 1.3)
 
@@ -50,7 +49,7 @@ def place_cabinets(scene: Scene, world: World, rng: Rng) -> None:
             s += step * bool(spots)
             if not scene.is_free(s, t, size[0] / 2) or scene.line.standing(s, t) != t:
                 break
-            uid = scene.register(CABINET, shape.__name__, s, t, (size[0] + 0.05, size[1] + 0.05), yaw)
+            uid = scene.register("relay_cabinet", shape.__name__, s, t, (size[0] + 0.05, size[1] + 0.05), yaw)
             scene.place(mesh, s, t, rotation_z(yaw), uid)
             spots.append((s, t, size[0] / 2 + 0.15))
             s += step + gap

@@ -15,13 +15,14 @@ _BUCKET = 20.0
 @dataclass(frozen=True)
 class Asset:
     uid: int
-    label: int  # the index of its class
+    kind: str  # the name of its class
     shape: str
     s: float
     t: float
     foot: np.ndarray
     heading: float
     patch: tuple[float, float]  # the rectangle about the foot that a labeller would draw from above
+    patch_height: float  # up to which the labeller keeps what lies in it
 
 
 @dataclass(frozen=True)
@@ -65,12 +66,29 @@ class Scene:
         self._parts[int(s // _BUCKET)].append(Part(mesh, s, matrix, self.line.on_ground(s, t), uid))
 
     def register(
-        self, label: int, shape: str, s: float, t: float, patch: tuple[float, float], yaw: float = 0
+        self,
+        kind: str,
+        shape: str,
+        s: float,
+        t: float,
+        patch: tuple[float, float],
+        yaw: float = 0,
+        patch_height: float = 1,
     ) -> int:
         """Record an asset's truth, and return the uid for its meshes."""
         heading = float(self.line.heading_at(s)) + yaw
         self.assets.append(
-            Asset(len(self.assets) + 1, label, shape, s, t, self.line.on_ground(s, t), heading, patch)
+            Asset(
+                len(self.assets) + 1,
+                kind,
+                shape,
+                s,
+                t,
+                self.line.on_ground(s, t),
+                heading,
+                patch,
+                patch_height,
+            )
         )
         return len(self.assets)
 

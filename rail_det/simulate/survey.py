@@ -11,12 +11,13 @@ import pandas as pd
 from pyproj import CRS, Transformer
 from scipy.spatial import cKDTree
 
-from rail_det.classes import CLASSES
+from rail_det.catalogue import CATALOGUE
 from rail_det.errors import RailDetError
-from rail_det.formats.files import check_stamp, read_json, replacing, stamp, write_json
 from rail_det.formats.las import writing
+from rail_det.formats.outputs import OutputSet
 from rail_det.formats.scans import SIMULATOR
 from rail_det.formats.tables import write_csv
+from rail_det.formats.versions import Format
 from rail_det.geometry.frames import turned
 from rail_det.simulate.casting import LEAD, Cloud, Run, scan
 from rail_det.simulate.compose import compose
@@ -30,7 +31,8 @@ LENGTHS, MOST_RUNS = (50.0, 200_000.0), 32
 _ORIGIN = np.array([712_000.0, 5_792_000.0, 50.0])
 _START = datetime(2021, 6, 14, 9, tzinfo=timezone.utc).timestamp()
 _STOP = 90.0  # seconds that the train stands between runs; the scan's clock skips a third of them
-_STAMP = stamp("simulation", 1)
+_SCAN, _LOG, _TRUTH = "scan.laz", "trajectory.csv", "truth.csv"
+_RECORD, _FORMAT = "simulation.json", Format("simulation", 1)
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class _Labeller:
     def __init__(self, assets: list[Asset]) -> None:
         self.assets = assets
         self.tree = cKDTree([asset.foot[:2] for asset in assets])
-        self.labels = np.array([0, *(asset.label + 1 for asset in assets)], np.uint8)
+        self.labels = np.array([0, *(CATALOGUE[asset.kind].point_label for asset in assets)], np.uint8)
 
     def uids(self, cloud: Cloud) -> np.ndarray:
         uids, (x, y) = cloud.uid.copy(), np.ascontiguousarray(cloud.xyz[:, :2].T)
@@ -67,7 +69,7 @@ class _Labeller:
             near = np.flatnonzero(np.abs(x - asset.foot[0]) < 2)
             near = near[(np.abs(y[near] - asset.foot[1]) < 2) & (uids[near] == 0)]
             own = turned(cloud.xyz[near, :2] - asset.foot[:2], -asset.heading)
-            below_crowns = cloud.xyz[near, 2] < asset.foot[2] + (10, 1, 1, 1)[asset.label]
+            below_crowns = cloud.xyz[near, 2] < asset.foot[2] + asset.patch_height
             uids[near[(np.abs(own) < np.array(asset.patch) / 2).all(axis=1) & below_crowns]] = asset.uid
         return uids
 
@@ -102,7 +104,7 @@ def truth_table(scene: Scene, counts: np.ndarray, origin: np.ndarray) -> pd.Data
     rows = [
         (
             a.uid,
-            CLASSES[a.label],
+            a.kind,
             *(a.foot + origin),
             a.shape,
             counts[a.uid],
@@ -144,14 +146,8 @@ def simulate(
         if not low <= value <= high:
             raise RailDetError(f"--{option} must be from {low:g} to {high:g}.")
     out = Path(out)
-    files, record = (
-        Simulated(out / "scan.laz", out / "trajectory.csv", out / "truth.csv"),
-        out / "simulation.json",
-    )
-    if record.exists():
-        check_stamp(read_json(record), _STAMP, record)
-    elif taken := [path for path in vars(files).values() if path.exists()]:
-        raise RailDetError(f"{taken[0]} was not simulated and would be overwritten. Choose another --out.")
+    outputs = OutputSet(out, _RECORD, _FORMAT, (_SCAN, _LOG, _TRUTH))
+    outputs.check()
 
     rng = np.random.default_rng(seed)
     scene = compose(WORLDS[world], length, rng)
@@ -167,8 +163,17 @@ def simulate(
     ]
     starts = _START + np.cumsum([0, *(run.duration + 2 * _STOP / 3 for run in passages[:-1])])
     labeller, counts = _Labeller(scene.assets), np.zeros(len(scene.assets) + 1, int)
-    with replacing(files.scan) as draft:
-        with writing(draft, _header()) as writer:
+    settings = {
+        "length": length,
+        "runs": runs,
+        "seed": seed,
+        "world": world,
+        "density": density,
+        "spacing": spacing,
+    }
+    settings |= {"pose_error": pose_error, "scanner": scanner.name, "crs": SCAN_CRS}
+    with outputs.writing(settings) as drafts:
+        with writing(drafts / _SCAN, _header()) as writer:
             for cloud in chain(scan(scene, passages), pasted):
                 cloud = cloud if spacing is None else thin(cloud, spacing, rng)
                 if not len(cloud.xyz):
@@ -185,17 +190,6 @@ def simulate(
                 points.array["bit_fields"] = 0x11  # the first of one return
                 writer.write_points(points)
                 counts += np.bincount(cloud.uid, minlength=len(counts))
-        settings = {
-            "length": length,
-            "runs": runs,
-            "seed": seed,
-            "world": world,
-            "density": density,
-            "spacing": spacing,
-        }
-        write_json(
-            record, _STAMP | settings | {"pose_error": pose_error, "scanner": scanner.name, "crs": SCAN_CRS}
-        )
-        write_csv(files.trajectory, _log(passages, starts, rng))
-        write_csv(files.truth, truth_table(scene, counts, _ORIGIN))
-    return files
+        write_csv(drafts / _LOG, _log(passages, starts, rng))
+        write_csv(drafts / _TRUTH, truth_table(scene, counts, _ORIGIN))
+    return Simulated(out / _SCAN, out / _LOG, out / _TRUTH)

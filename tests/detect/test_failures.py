@@ -12,7 +12,7 @@ import pytest
 
 from rail_det.jobs.work import working_in
 from rail_det.prepare import inputs
-from rail_det.report import outputs
+from rail_det.report import publishing
 from tests.support import command, detect_into, write_las
 
 
@@ -94,14 +94,14 @@ def test_a_disk_that_fills_while_writing(survey, earlier, refused, monkeypatch):
     def full(path, table):
         raise OSError(errno.ENOSPC, "No space left on device", str(path))
 
-    monkeypatch.setattr(outputs, "write_csv", full)
+    monkeypatch.setattr(publishing, "write_csv", full)
     assert "the disk is full" in refused(
         "detect", survey.scan, "--trajectory", survey.trajectory, "--out", earlier, "--half-width", 5
     )
 
 
 def test_a_piece_that_fails_stops_the_run_and_is_named(survey, earlier):
-    script = "import sys, rail_det.detect.piece as p; p.preprocess = lambda *a: 1 / 0; from rail_det.cli import main; sys.exit(main())"
+    script = "import sys, rail_det.detect.piece as p; p.propose = lambda *a: 1 / 0; from rail_det.cli import main; sys.exit(main())"
     message = command(
         sys.executable,
         "-c",

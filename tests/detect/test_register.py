@@ -9,11 +9,8 @@ import pandas as pd
 import pyogrio
 import pytest
 import shapely
-from hypothesis import given
-from hypothesis import strategies as st
 from pyproj import Transformer
 
-from rail_det.detect.merge import one_per_asset
 from rail_det.errors import RailDetError
 from rail_det.evaluation.truth import figures, outcomes
 from rail_det.formats.register import read_register
@@ -97,22 +94,6 @@ def test_a_mast_on_a_piece_boundary_is_listed_once(survey, assets, tmp_path, nud
     assert (np.hypot(found["x"] - mast["x"], found["y"] - mast["y"]) < 1.5).sum() == 1
 
 
-@given(st.floats(-0.2, 0.2), st.floats(-0.2, 0.2))
-def test_two_pieces_give_one_row_and_a_row_of_cabinets_stays_a_row(dx, dy):
-    first = pd.DataFrame(
-        {
-            "class": "relay_cabinet",
-            "x": [0, 0.9, 1.8],
-            "y": 0.0,
-            "score": 0.9,
-            "doubt": "",
-            "inset": [7, 6.4, 5],
-        }
-    )
-    second = first.assign(x=first["x"] + dx, y=dy, inset=[5, 6.3, 7])
-    assert sorted(one_per_asset(pd.concat([first, second]))["x"]) == pytest.approx([0, 0.9, 1.8 + dx])
-
-
 def test_four_runs_give_one_register_better_than_a_single_run(four_runs, tmp_path):
     import laspy
 
@@ -188,7 +169,7 @@ def test_bare_ground_gives_an_empty_register(tmp_path):
 def test_a_register_of_a_later_format_is_refused(detected, tmp_path):
     shutil.copy(detected / "assets.gpkg", tmp_path)
     with sqlite3.connect(tmp_path / "assets.gpkg") as database:
-        database.execute("update rail_det set value = replace(value, '1', '2') where key = 'format'")
-    with pytest.raises(RailDetError, match="version 2"):
+        database.execute("update rail_det set value = replace(value, '2', '3') where key = 'format'")
+    with pytest.raises(RailDetError, match="version 3"):
         read_register(tmp_path)
-    assert json.loads((detected / "run.json").read_text())["version"] == 1
+    assert json.loads((detected / "run.json").read_text())["version"] == 2

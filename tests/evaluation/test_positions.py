@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 import shapely
 
-from rail_det.evaluation.compare import changes
-from rail_det.evaluation.pairing import pair
 from rail_det.formats.references import Fields
 from rail_det.formats.register import read_register
+from rail_det.geometry.pairing import pair
+from rail_det.register.changes import changes
 from rail_det.report.comparison import compare
 from rail_det.report.locational import locational_error
 from tests.support import ROOT, UTM, command, detect_into, write_las

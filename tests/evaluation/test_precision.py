@@ -1,9 +1,15 @@
 import numpy as np
 import pytest
 
+from rail_det.catalogue import CATALOGUE
+from rail_det.evaluation import precision
 from rail_det.evaluation.paper_tables import balanced_subsets
-from rail_det.evaluation.precision import Result, average_precision, score
+from rail_det.evaluation.precision import Result, average_precision
 from rail_det.formats.dataset import Objects
+
+
+def score(results, passes=1):
+    return precision.score(results, CATALOGUE.names, passes)
 
 
 def boxes(xs):

@@ -1,8 +1,14 @@
 import json
 
+import numpy as np
 import pytest
 
+from rail_det.catalogue import CATALOGUE
+from rail_det.finetune.samples import from_review
 from rail_det.formats.model import SHIPPED
+from rail_det.formats.register import surveyed
+from rail_det.jobs.executors import start_workers
+from rail_det.jobs.work import working_in
 from rail_det.network.export import load_detector
 from tests.support import command, detect_into
 
@@ -37,6 +43,24 @@ def test_from_a_review_to_a_model_that_detect_uses(detected, assets, survey, tmp
     assert (found["class"] == "mast").sum() == pytest.approx((assets["class"] == "mast").sum(), abs=1)
     assert "a reviewed simulated survey" in (tmp_path / "out/report.html").read_text()
     assert "exists" in refused("finetune", tmp_path / "reviewed", "--out", tmp_path / "model")
+
+
+def test_only_the_reviewed_stretch_is_learned_from(detected, register, tmp_path):
+    start, end = 75, 180
+    with working_in(tmp_path) as work, start_workers() as workers:
+        samples = from_review(register, surveyed(detected, register), (start, end), CATALOGUE, work, workers)
+        # The line is straight, and each piece's origin lies at the middle of its stretch.
+        middles = [60.8 * (sample.place + 0.5) for sample in samples]
+        points = np.concatenate(
+            [one.points[:, 0] + middle for one, middle in zip(samples, middles, strict=True)]
+        )
+    feet = [
+        one.objects.feet[~one.objects.ignored, 0] + middle
+        for one, middle in zip(samples, middles, strict=True)
+    ]
+    assert (points.min(), points.max()) == pytest.approx((start, end), abs=0.3)
+    assert start < np.concatenate(feet).min() < np.concatenate(feet).max() < end
+    assert sum(sample.length_m for sample in samples) == pytest.approx(end - start, abs=0.3)
 
 
 def test_from_labelled_points(survey, tmp_path):

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
-from rail_det.classes import CABINET, MAST
+from rail_det.catalogue import CATALOGUE
 from rail_det.locate.feet import measure
-from rail_det.locate.rules import mast_of_rod, objection
+from rail_det.locate.rules import failed_check, mast_of_rod
 
+MAST, CABINET = CATALOGUE["mast"], CATALOGUE["relay_cabinet"]
 GUESS = np.array([0.05, -0.04, 0.2])
 ANGLES = np.linspace(-np.pi, 0, 20)
 SECTIONS = {
@@ -45,10 +46,8 @@ def shaft(rng, section, lean=(0, 0), taper=0.0, count=700):
     return np.hstack([xy, z]) + rng.normal(0, 0.008, (count, 3))
 
 
-def foot(points, passes=None, label=MAST, pose=0.015):
-    found = measure(
-        label, points - GUESS, np.zeros(len(points), int) if passes is None else passes, 1.0, pose
-    )
+def foot(points, runs=None, label=MAST, pose=0.015):
+    found = measure(label, points - GUESS, np.zeros(len(points), int) if runs is None else runs, 1.0, pose)
     return found.xyz + GUESS, found
 
 
@@ -86,7 +85,7 @@ def test_the_radius_follows_the_fit_and_the_pose():
 def test_runs_that_are_out_of_register_average_out(told_apart):
     rng, shifts = np.random.default_rng(0), [(0.03, 0, 0), (-0.03, 0.01, 0), (0, 0.025, 0), (0, -0.035, 0)]
     points = np.vstack([np.vstack([ground(rng), shaft(rng, "H")]) + shift for shift in shifts])
-    error, found = foot(points, np.repeat([0, 10, 20, 30], 1200) * told_apart)
+    error, found = foot(points, np.repeat([0, 1, 2, 3], 1200) * told_apart)
     assert np.hypot(*error[:2]) < 0.015
     assert found.runs == (4 if told_apart else 1)
 
@@ -107,8 +106,8 @@ def test_a_cabinet_in_a_row_keeps_to_its_own_footprint():
 
 def test_a_mast_carries_something_and_a_rod_ends_on_one():
     pole, arm = np.linspace([0, 0, 0], [0, 0, 8], 100), np.linspace([0, 0, 6], [0, 3, 7], 20)
-    assert objection(MAST, pole) == "carries nothing"
-    assert objection(MAST, np.vstack([pole, arm])) is None
+    assert failed_check(MAST, pole) == "carries nothing"
+    assert failed_check(MAST, np.vstack([pole, arm])) is None
     anchors, masts = np.array([[9.0, 0], [60, 0]]), np.array([[14.0, 0], [0, 0]])
     assert mast_of_rod(anchors, anchors - [8, 0], masts).tolist() == [1, -1]
     assert mast_of_rod(anchors, anchors, masts[:0]).tolist() == [-1, -1]

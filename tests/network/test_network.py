@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from rail_det.detect.models import OnnxModel
+from rail_det.catalogue import CATALOGUE
+from rail_det.detect.models import OnnxNetworks
 from rail_det.encoding.grid import LAYERS, Grid, decode
 from rail_det.encoding.views import Viewer
 from rail_det.formats.dataset import Objects
@@ -23,7 +24,7 @@ ROD = Objects(
 
 def test_decoding_undoes_the_targets():
     grid = Grid.over(-30, -15, 30, 15)
-    maps = map_targets(ROD, grid)[0]
+    maps = map_targets(ROD, grid, CATALOGUE)[0]
     maps[:4] = 20 * maps[:4] - 15
     found = decode(maps, grid, 0.5, 10)
     assert found.labels.tolist() == [1] and found.feet == pytest.approx(ROD.feet, abs=1e-4)
@@ -31,7 +32,9 @@ def test_decoding_undoes_the_targets():
 
 
 def test_a_near_miss_is_neither_asset_nor_background():
-    assert verdict_targets(ROD, ROD.feet + np.array([[0.2, 0, 0], [1.5, 0, 0], [5, 0, 0]]))[0].tolist() == [
+    assert verdict_targets(ROD, ROD.feet + np.array([[0.2, 0, 0], [1.5, 0, 0], [5, 0, 0]]), CATALOGUE)[
+        0
+    ].tolist() == [
         2,
         UNSURE,
         0,
@@ -56,12 +59,12 @@ def test_a_point_shows_once_in_each_view_and_only_when_near():
 
 
 def test_the_shipped_file_is_small_and_the_same_in_torch_and_onnxruntime():
-    rng, detector, model = np.random.default_rng(0), load_detector(SHIPPED).eval(), OnnxModel(SHIPPED)
+    rng, detector, model = np.random.default_rng(0), load_detector(SHIPPED).eval(), OnnxNetworks(SHIPPED)
     occupancy, views = (
         (rng.random((48, 80, LAYERS)) < 0.02).astype(np.uint8),
         (rng.random((3, 3, 48, 48, 8)) < 0.02).astype(np.uint8),
     )
     with torch.no_grad():
-        assert np.abs(detector.propose(occupancy) - model.propose(occupancy)).max() < 2e-3
-        assert np.abs(detector.verify(views) - model.verify(views)).max() < 2e-3
+        assert np.abs(detector.run_proposer(occupancy) - model.run_proposer(occupancy)).max() < 2e-3
+        assert np.abs(detector.run_verifier(views) - model.run_verifier(views)).max() < 2e-3
     assert SHIPPED.stat().st_size < 10e6 and b".py" not in SHIPPED.read_bytes()[:20_000]

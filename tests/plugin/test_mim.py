@@ -88,6 +88,8 @@ def test_train_resume_test_and_detect(paper_data, survey, tmp_path, name, refuse
         "--out",
         tmp_path / "out",
     ]
-    command("rail-det", *options, "--recipe", "paper" if name[0] == "p" else "default")
+    assert "Give --recipe paper" in refused(*options)
+    options += ["--recipe", "paper"]
+    command("rail-det", *options)
     assert read_register(tmp_path / "out").record["model"]["name"].startswith("best_")
     assert "sees 15.2 m" in refused(*options, "--half-width", 20)

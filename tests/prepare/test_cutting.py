@@ -4,17 +4,22 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rail_det.geometry.chainage import LinearReference
 from rail_det.geometry.polyline import Polyline
-from rail_det.prepare.recipes import RECIPES
-from rail_det.prepare.routes import chainage_on, plan_pieces
+from rail_det.prepare.recipes import PREPARATIONS
+from rail_det.track.trips import Trip
 from tests.support import arc
 
 
-@pytest.mark.parametrize("recipe", RECIPES)
+def plan_pieces(lines, recipe="default"):
+    return PREPARATIONS[recipe].plan([Trip(line) for line in lines], 15)
+
+
+@pytest.mark.parametrize("recipe", PREPARATIONS)
 @given(radius=st.floats(150, 3000), way=st.sampled_from([1, -1]), heading=st.floats(0, 6.3))
 def test_no_point_of_the_corridor_falls_between_pieces(recipe, radius, way, heading):
     line, rng = Polyline(arc(400, way * radius, heading)), np.random.default_rng(0)
-    pieces = plan_pieces([line], 15, RECIPES[recipe]).pieces
+    pieces = plan_pieces([line], recipe).pieces
     stations = np.concatenate(
         [rng.uniform(2, 398, 2000), np.repeat([piece.start for piece in pieces[1:]], 200) + 1e-3]
     )
@@ -31,8 +36,8 @@ def test_no_point_of_the_corridor_falls_between_pieces(recipe, radius, way, head
 
 def test_a_second_run_adds_no_pieces_and_the_next_track_widens_them():
     line = Polyline(np.array([[0.0, 0], [300, 0]]))
-    once = plan_pieces([line], 15, RECIPES["default"]).pieces
-    twice = plan_pieces([line, Polyline(line.xy[::-1] + [0, 4.5])], 15, RECIPES["default"])
+    once = plan_pieces([line]).pieces
+    twice = plan_pieces([line, Polyline(line.xy[::-1] + [0, 4.5])])
     assert len(twice.pieces) == len(once)
     assert any(piece.cutter.contains(shapely.Point(100, 18.5)) for piece in twice.pieces)
     assert twice.holds(np.array([[100, 18.5], [100, -16]])).tolist() == [True, False]
@@ -41,7 +46,7 @@ def test_a_second_run_adds_no_pieces_and_the_next_track_widens_them():
 @pytest.mark.parametrize("way", [1, -1])
 def test_chainage_goes_on_along_a_later_trip(way):
     trips = [Polyline(np.array([[0.0, 0], [300, 0]])), Polyline(np.array([[200.0, 0], [900, 0]])[::way])]
-    station, offset = chainage_on(
-        plan_pieces(trips, 15, RECIPES["default"]).routes, np.array([[100.0, 3], [700, 3]])
+    _, station, offset, _ = LinearReference(plan_pieces(trips).routes).locate(
+        np.array([[100.0, 3], [700, 3]])
     )
     assert station == pytest.approx([100, 700]) and offset == pytest.approx([3, 3])

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rail_det.evaluation.pairing import pair
+from rail_det.catalogue import CATALOGUE
 from rail_det.evaluation.paper_tables import labelled_objects
-from rail_det.formats.dataset import read_infos
+from rail_det.formats.dataset import read_dataset
+from rail_det.geometry.pairing import pair
 from rail_det.prepare.labels import objects_in
 from tests.support import command, write_las
 
@@ -47,13 +48,13 @@ def test_stock_pdal_runs_the_later_pipelines(survey, tmp_path, recipe):
 
 def test_prepare_gives_each_run_its_objects(paper_data, four_runs):
     infos, truth = (
-        read_infos(paper_data),
+        read_dataset(paper_data),
         pd.read_csv(four_runs.truth).query("in_survey and `class` == 'mast'"),
     )
     objects = labelled_objects(infos).query("`class` == 'mast'")
-    assert sum(infos["run_points"].values()) == laspy.open(four_runs.scan).header.point_count
-    assert [trip["metres"] for trip in infos["trips"]] == pytest.approx([240] * 4, abs=6)
-    assert all(55 < 3.6 * trip["metres"] / trip["seconds"] < 95 for trip in infos["trips"])
+    assert sum(infos.run_points.values()) == laspy.open(four_runs.scan).header.point_count
+    assert [trip["metres"] for trip in infos.trips] == pytest.approx([240] * 4, abs=6)
+    assert all(55 < 3.6 * trip["metres"] / trip["seconds"] < 95 for trip in infos.trips)
     for run in (1, 2, 3, 4):
         assert len(
             pair(
@@ -87,7 +88,7 @@ def test_sections_as_cloudcompare_saves_them_give_the_same_objects(survey, tmp_p
     ]
     command("rail-det", "prepare", tmp_path / "sections", *log, "--out", tmp_path / "a", *names)
     command("rail-det", "prepare", survey.scan, *log, "--out", tmp_path / "b")
-    a, b = (labelled_objects(read_infos(tmp_path / name)).sort_values(["class", "x"]) for name in "ab")
+    a, b = (labelled_objects(read_dataset(tmp_path / name)).sort_values(["class", "x"]) for name in "ab")
     last = pd.read_csv(survey.truth).query("in_survey")["y"].max()  # the sections end with the log
     a, b = a[a["y"] < last + 1], b[b["y"] < last + 1]
     assert a["class"].tolist() == b["class"].tolist() and len(set(a["class"])) == 4
@@ -96,14 +97,9 @@ def test_sections_as_cloudcompare_saves_them_give_the_same_objects(survey, tmp_p
 
 def test_one_id_far_apart_is_two_objects_and_two_ids_across_a_section_edge_are_one():
     rod = np.linspace([0, 0, 0], [10, 0, 7], 100)
-    kind = 2 << 48
-    tags = np.concatenate(
-        [np.full(50, kind | 1 << 32 | 7), np.full(50, kind | 2 << 32 | 1), np.full(100, kind | 1 << 32 | 7)]
-    )
-    assert [len(xyz) for _, xyz in objects_in(np.vstack([rod, rod + np.array([40, 0, 0])]), tags)] == [
-        100,
-        100,
-    ]
+    numbers = np.repeat([1 << 32 | 7, 2 << 32 | 1, 1 << 32 | 7], [50, 50, 100])
+    objects = objects_in(np.vstack([rod, rod + np.array([40, 0, 0])]), np.ones(200, int), numbers, CATALOGUE)
+    assert [len(xyz) for _, xyz in objects] == [100, 100]
 
 
 def test_each_visit_to_a_region_is_a_trip(four_runs, tmp_path):
@@ -129,7 +125,7 @@ def test_each_visit_to_a_region_is_a_trip(four_runs, tmp_path):
         "--out",
         tmp_path,
     )
-    lengths = [trip["metres"] for trip in read_infos(tmp_path)["trips"]]
+    lengths = [trip["metres"] for trip in read_dataset(tmp_path).trips]
     assert len(lengths) == 4 and all(90 < length < 145 for length in lengths)
 
 

@@ -3,12 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rail_det.cloud.tiles import Tiles, tiles_touching
 from rail_det.geometry.frames import transform
 from rail_det.geometry.polyline import Polyline
-from rail_det.prepare.preprocess import preprocess
-from rail_det.prepare.recipes import RECIPES
-from rail_det.prepare.routes import plan_pieces
-from rail_det.prepare.tiles import Tiles, tiles_touching
+from rail_det.prepare.recipes import PREPARATIONS
+from rail_det.track.trips import Trip
 
 ORIGIN = np.array([712_000, 5_792_000, 300])
 TERRAINS = {
@@ -27,10 +26,9 @@ def scene(terrain="flat"):
 
 
 def levelled(xyz, recipe="default"):
-    piece = plan_pieces([Polyline(np.array([[0.0, 0], [200, 0]]) + ORIGIN[:2])], 15, RECIPES[recipe]).pieces[
-        1
-    ]
-    return preprocess(Tiles.of(xyz).select(tiles_touching(piece.outline)), piece, RECIPES[recipe])
+    chosen = PREPARATIONS[recipe]
+    piece = chosen.plan([Trip(Polyline(np.array([[0.0, 0], [200, 0]]) + ORIGIN[:2]))], 15).pieces[1]
+    return chosen.preprocess(Tiles.of(xyz).select(tiles_touching(piece.outline)), piece)
 
 
 def assert_pole_stands_on_the_ground(result):
@@ -48,9 +46,9 @@ def assert_pole_stands_on_the_ground(result):
 @given(st.floats(-9e6, 9e6), st.floats(-9e6, 9e6), st.sampled_from([5, 300, 50_000]))
 def test_tiles_keep_every_point_to_the_millimetre(x, y, spread):
     xyz = (np.random.default_rng(0).uniform(-1, 1, (300, 3)) * [spread, spread, 8000] + [x, y, 0]).round(3)
-    tiles = Tiles.of(xyz, np.arange(300))
+    tiles = Tiles.of(xyz, number=np.arange(300))
     assert len(set(tiles.keys)) == len(tiles.keys)
-    assert np.abs(tiles.xyz() - xyz[tiles.tags]).max() < 1e-6
+    assert np.abs(tiles.xyz() - xyz[tiles.columns["number"]]).max() < 1e-6
 
 
 @pytest.mark.parametrize("terrain", TERRAINS)
@@ -72,7 +70,7 @@ def test_the_paper_recipe_levels_and_drops_the_ground():
     assert result.map_from_piece[2, 0] == pytest.approx(0.02, abs=1e-3)
 
 
-@pytest.mark.parametrize("recipe", RECIPES)
+@pytest.mark.parametrize("recipe", PREPARATIONS)
 def test_the_order_of_the_points_changes_nothing(recipe):
     xyz = scene("cutting")
     assert np.array_equal(

@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rail_det.classes import CLASSES
+from rail_det.catalogue import CATALOGUE
 from rail_det.errors import RailDetError
 from rail_det.formats.dataset import Objects, read_points
 from rail_det.simulate.survey import simulate
@@ -24,7 +24,7 @@ def test_a_survey_is_what_the_papers_was(four_runs):
         and set(las.label) == {0, 1, 2, 3, 4}
     )
     assert pd.to_datetime(log["time"][0]).timestamp() - las.gps_time.min() == pytest.approx(7200, abs=1)
-    assert log["odometer"].is_monotonic_increasing and set(truth["class"]) == set(CLASSES)
+    assert log["odometer"].is_monotonic_increasing and set(truth["class"]) == set(CATALOGUE.names)
     for mast in truth.query("`class` == 'mast' and in_survey").itertuples():
         shaft = las.xyz[(las.uid == mast.id) & (np.abs(las.z - mast.z - 3) < 1)]
         assert np.hypot(*(np.median(shaft[:, :2], axis=0) - [mast.x, mast.y])) < 0.35

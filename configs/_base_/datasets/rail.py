@@ -1,10 +1,13 @@
 # The dataset of `rail-det prepare`, split as permutation 00, for the pillar models.
+# The paper's classes, in the order of the models' heads.
+metainfo = dict(classes=["mast", "tension_rod", "signal", "relay_cabinet"])
 train_dataloader = dict(
     batch_size=1,
     sampler=dict(type="DefaultSampler", shuffle=True),
     dataset=dict(
         type="RailDataset",
         data_root="data/rail",
+        metainfo=metainfo,
         runs=[1, 2],
         pipeline=[
             dict(type="LoadPiece"),
@@ -20,6 +23,7 @@ val_dataloader = dict(
     dataset=dict(
         type="RailDataset",
         data_root="data/rail",
+        metainfo=metainfo,
         runs=[3],
         passes=10,
         test_mode=True,

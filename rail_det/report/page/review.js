@@ -1,16 +1,17 @@
-const STAMP = { format: "rail-det review", version: 1 }, STORE = `rail-det review ${data.key}`, CLASSES = Object.keys(data.singular);
-const detected = rowsOf(data.assets).map((row) => ({ ...row, found: row.class }));
-const known = new Set(detected.map((row) => row.id)), past = [];
-let review = { decisions: {}, added: [] }, added = [], placing = null;
+const CLASSES = data.classes.map(({ name }) => name);
+const detected = rowsOf(data.assets), known = new Set(detected.map((row) => row.id));
+const log = new DecisionLog(update, (message) => (byId("notice").textContent = message));
+let added = [], placing = null;
 
-const decisionOf = (row) => (Object.hasOwn(review.decisions, row.id) ? review.decisions[row.id] : undefined);
-const classOf = (row) => decisionOf(row)?.class ?? row.found;
+const decisionOf = (row) => log.latest(row);
+const classOf = (row) => decisionOf(row)?.class ?? row.class;
 const colourOf = (row) => data.colours[classOf(row)];
-const isListed = (row) => (decisionOf(row) ? decisionOf(row).verdict === "accept" : !row.doubt);
+const isListed = (row) => (decisionOf(row) ? decisionOf(row).action !== "reject" : !row.doubt);
 const statusOf = (row) => {
   const decision = decisionOf(row);
   if (!decision) return row.review || (row.doubt ? "doubtful" : "");
-  return decision.verdict === "reject" ? "rejected" : decision.class === row.found ? "accepted" : "class changed";
+  if (decision.action === "reject") return "rejected";
+  return row.review === "added" ? "added" : classOf(row) === row.class ? "accepted" : "class changed";
 };
 const isOpen = (row) => !decisionOf(row) && !row.review;
 const everything = () => [...detected, ...added];
@@ -31,19 +32,30 @@ const columns = [
 const plan = new Plan(byId("plan"), filtered, (row) => ({ colour: colourOf(row), hollow: !isListed(row) }), (row, at) => (placing ? add(at) : row && table.select(row)));
 const table = new Table(byId("table"), columns, filtered, { sortBy: columns[5], rowClass: statusOf, onSelect: show });
 
+const factsOf = (row) => [
+  `Foot ${fixed(row.x, data.digits)}, ${fixed(row.y, data.digits)}, ${fixed(row.z, 3)}`,
+  `by ${row.method}`,
+  row.points != null && `${row.points} points`,
+  row.runs != null && `${row.runs} run${row.runs === 1 ? "" : "s"}`,
+  row.doubt && `doubt: ${row.doubt}`,
+  row.time && `decided ${row.time.slice(0, 10)}${row.reviewer ? ` by ${row.reviewer}` : ""}`,
+  row.note,
+].filter(Boolean).join(" · ");
+
 function show(row) {
   plan.show(row);
   drawViews(row, row && colourOf(row));
   byId("name").textContent = row ? `${data.singular[classOf(row)]} ${row.id}` : "No assets";
-  const foot = row?.x == null ? "" : `Foot ${fixed(row.x, data.digits)}, ${fixed(row.y, data.digits)}, ${fixed(row.z, 3)} · by ${row.method} · ${row.points} points · ${row.runs} run${row.runs === 1 ? "" : "s"}`;
-  byId("facts").textContent = !row ? "" : row.mark ? "Added in this review. Reject removes it." : foot + (row.doubt ? ` · doubt: ${row.doubt}` : "");
-  for (const verdict of ["accept", "reject"]) byId(verdict).setAttribute("aria-pressed", Boolean(row) && decisionOf(row)?.verdict === verdict);
+  byId("facts").textContent = !row ? "" : row.x == null ? "Added in this review." : factsOf(row);
+  for (const verdict of ["accept", "reject"]) byId(verdict).setAttribute("aria-pressed", Boolean(row) && decisionOf(row)?.action === verdict);
   for (const button of document.querySelectorAll("[data-class]")) button.setAttribute("aria-pressed", button.dataset.class === (placing ?? (row && classOf(row))));
 }
 
-/** Bring all that is shown into line with `review`. */
+/** Bring all that is shown into line with the log. */
 function update() {
-  added = review.added.map((mark, n) => ({ id: `new ${n + 1}`, mark, found: mark.class, east: mark.x - data.origin[0], north: mark.y - data.origin[1], height: 3, radius_95: data.addedRadius, review: "added" }));
+  const shown = new Map(added.map((row) => [row.id, row]));
+  added = log.additions.filter(({ asset }) => !known.has(asset)).map(({ asset: id, class: name, place: [x, y] }) =>
+    shown.get(id) ?? { id, class: name, east: x - data.origin[0], north: y - data.origin[1], radius_95: data.review.addedRadius, review: "added" });
   const listed = everything().filter(isListed);
   for (const total of document.querySelectorAll("[data-total]")) total.textContent = listed.filter((row) => classOf(row) === total.dataset.total).length;
   byId("progress").textContent = `${detected.filter((row) => !isOpen(row)).length} of ${detected.length} reviewed`;
@@ -51,42 +63,21 @@ function update() {
   plan.redraw();
 }
 
-function keep() {
-  try {
-    localStorage.setItem(STORE, JSON.stringify(review));
-  } catch {
-    byId("notice").textContent = "This browser keeps no decisions: save the review before you leave.";
-  }
-  update();
-}
+const placeOf = (east, north) => [east + data.origin[0], north + data.origin[1]].map((value) => +value.toFixed(2));
 
-function change(edit) {
-  past.push([JSON.stringify(review), table.selected?.id]);
-  if (past.length > 200) past.shift();
-  edit();
-  keep();
-}
-
-function decide(verdict, name) {
+function decide(action, name) {
   const row = table.selected;
   if (!row) return;
   const next = (table.rows[table.rows.indexOf(row) + 1] ?? row).id;
-  change(() => {
-    if (!row.mark) review.decisions = { ...review.decisions, [row.id]: { verdict, class: name ?? classOf(row) } };
-    else if (verdict === "reject") review.added = review.added.filter((mark) => mark !== row.mark);
-    else row.mark.class = name ?? row.mark.class;
-  });
+  log.add({ asset: row.id, action, class: name ?? classOf(row), place: placeOf(row.east, row.north) }, row);
   selectId(next);
 }
 
 const selectId = (id) => table.select(table.rows.find((row) => row.id === id) ?? table.rows.at(-1));
 
 function undo() {
-  if (!past.length) return;
-  const [before, id] = past.pop();
-  review = JSON.parse(before);
-  keep();
-  selectId(id);
+  const id = log.undo();
+  if (id) selectId(id);
 }
 
 const HINT = byId("hint").textContent;
@@ -99,31 +90,26 @@ function aim(name) {
   }
   byId("plan").classList.toggle("placing", plan.aiming);
   byId("add").setAttribute("aria-pressed", plan.aiming);
-  byId("hint").textContent = name ? `${data.singular[name]}: click its foot, or aim with the arrow keys and press Enter. 1 to 4 choose the class; Esc cancels.` : HINT;
+  byId("hint").textContent = name ? `${data.singular[name]}: click its foot, or aim with the arrow keys and press Enter. 1 to ${CLASSES.length} choose the class; Esc cancels.` : HINT;
   plan.redraw();
 }
 
 function add({ x, y }) {
-  change(() => review.added.push({ class: placing, x: +(x + data.origin[0]).toFixed(2), y: +(y + data.origin[1]).toFixed(2) }));
+  const asset = newAssetId(placing);
+  log.add({ asset, action: "add", class: placing, place: placeOf(x, y) });
   aim(null);
-  table.select(added.at(-1));
+  table.select(added.find((row) => row.id === asset));
 }
 
 function save() {
   const link = Object.assign(document.createElement("a"), { download: "review.json" });
-  link.href = URL.createObjectURL(new Blob([JSON.stringify({ ...STAMP, ...review }, null, 1)], { type: "application/json" }));
+  link.href = URL.createObjectURL(new Blob([JSON.stringify(log.file, null, 1)], { type: "application/json" }));
   link.click();
 }
 
-/** Merge a saved review into this one; where both decide, the file wins. */
 async function load(file) {
   try {
-    const { format, version, decisions, added: marks } = JSON.parse(await file.text());
-    if (format !== STAMP.format || version !== STAMP.version) throw new Error("it is not a review that this page can read");
-    if (Object.keys(decisions).some((id) => !known.has(id))) throw new Error("it is the review of another register");
-    if ([...Object.values(decisions), ...marks].some((one) => !CLASSES.includes(one.class))) throw new Error("it names an unknown class");
-    const own = review.added.filter((mark) => !marks.some((other) => other.x === mark.x && other.y === mark.y));
-    change(() => (review = { decisions: { ...review.decisions, ...decisions }, added: [...own, ...marks] }));
+    log.load(await file.text(), known);
     byId("notice").textContent = "";
     resume();
   } catch (error) {
@@ -154,12 +140,6 @@ addEventListener("keydown", (event) => {
   if (action) { event.preventDefault(); action(); }
 });
 
-function restore() {
-  try { review = JSON.parse(localStorage.getItem(STORE)) ?? review; } catch { /* the first decision says that storage is off */ }
-  update();
-}
-// Another tab of the same register must not be overwritten by this one's older state.
-addEventListener("storage", (event) => event.key === STORE && restore());
 addEventListener("resize", () => show(table.selected));
-restore();
+update();
 resume();

@@ -1,8 +1,9 @@
 /** Draw an asset's points from the side, along the track and from above, with its foot at the origin. */
 function drawViews(asset, colour) {
   const points = new Int16Array(Uint8Array.from(atob(asset?.preview ?? ""), (letter) => letter.charCodeAt(0)).buffer);
-  const tall = asset ? Math.max(2.2, asset.height + 1.2) : 1, rod = asset?.found === "tension_rod";
-  const close = asset?.found === "relay_cabinet" ? 1.7 : rod ? 1.3 : 0.8;
+  const kind = data.classes.find(({ name }) => name === asset?.class), rod = kind?.stay, close = kind?.viewRadius;
+  const seen = points.reduce((top, value, n) => (n % 3 === 2 ? Math.max(top, value / 100) : top), 0);
+  const tall = asset ? Math.max(2.2, (asset.height ?? (seen || kind.height)) + 1.2) : 1;
   for (const [id, title, across, up] of [["side", "From the side", 0, 2], ["along", "Along the track", 1, 2], ["above", "From above", 0, 1]]) {
     const { pen, width, height } = surface(byId(id)), plan = up === 1;
     pen.fillStyle = "#5b6773";

@@ -1,0 +1,192 @@
+"""The classes of asset, as data. To add a class, add an entry to ``CATALOGUE``.
+
+A model, a dataset and a register each store their own catalogue. An array of ``labels`` holds positions in the
+catalogue that it came with, and means nothing without it. Files and people name classes by ``name``.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Literal
+
+from rail_det.errors import RailDetError
+
+
+@dataclass(frozen=True)
+class AssetClass:
+    """All that is particular to one class. The defaults suit something on a post, such as a sign."""
+
+    name: str
+    id_prefix: str
+    point_label: int  # in labelled scans and the LAZ export, where 0 is background
+    colour: str
+    typical_size_m: tuple[float, float, float]  # length, width and height; never reported as a measurement
+
+    # Detection
+    duplicate_distance_m: float = 0.8  # two feet of the class that are nearer than this are one asset
+    checks: tuple[str, ...] = ("enough points", "above the ground")  # names in locate/rules.py
+    tied_to: str | None = None  # the class on which a stay ends; its box runs from its foot to there
+
+    # Measuring the foot
+    foot_fit: Literal["shaft", "post", "footprint", "anchor block"] = "post"
+    proposal_sigma_m: float = 0.11  # of the detector's own estimate of the foot
+    misfit_sigma_m: float = 0.06  # for fits that take in a ladder, a rod or a neighbour
+    ground_from_m: float = 0.4  # from the foot to where the ground is visible
+
+    # Training and scoring
+    peak_sigma_cells: float = 0.9  # of the foot's peak in the heat map
+    positive_within_m: float = 0.6  # a proposal this near the foot is the asset
+    negative_beyond_m: float = 1.2  # one this far from it is background
+    hit_within_m: float = 1.0  # a detection this near the true foot counts as found
+    joined_within_m: float = 0.5  # parts labelled in two files that come this near are one object
+    agreed_origin: bool = False  # whether owners' registers place it at its foot, as rail-det does
+
+    # Pictures
+    preview_reach_m: tuple[float, float, float] = (2.5, 2.5, 9.0)  # along the track, across it, and up
+    preview_core_m: float = 1.5  # points this near the foot are sampled most densely
+    view_radius_m: float = 0.8  # of the page's view from above
+
+    # Exports
+    ifc_entity: str = "IfcBuildingElementProxy"
+    ifc_type: str = "USERDEFINED"
+    ifc_section_m: tuple[float, float] | None = (0.15, 0.15)  # of its body; None takes the measured box
+    dxf_outline_m: tuple[tuple[float, float], ...] = ()  # of its symbol; none gives a circle
+
+    @property
+    def title(self) -> str:
+        return self.name.replace("_", " ").capitalize()
+
+
+def _as_tuples(value: Any) -> Any:
+    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    classes: tuple[AssetClass, ...]
+
+    def __iter__(self) -> Iterator[AssetClass]:
+        return iter(self.classes)
+
+    def __len__(self) -> int:
+        return len(self.classes)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.names
+
+    def __getitem__(self, name: str) -> AssetClass:
+        if name not in self:
+            raise RailDetError(f"{name!r} is not a class; choose from {', '.join(self.names)}.")
+        return self.classes[self.label_of(name)]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(entry.name for entry in self.classes)
+
+    def label_of(self, name: str) -> int:
+        return self.names.index(name)
+
+    def of_labels(self, labels: Iterable[int]) -> list[AssetClass]:
+        return [self.classes[label] for label in labels]
+
+    def select(self, names: Iterable[str]) -> "Catalogue":
+        return Catalogue(tuple(self[name] for name in names))
+
+    def extended(self, other: "Catalogue") -> "Catalogue":
+        """These classes, and after them the other's that are not among them."""
+        return Catalogue((*self.classes, *(entry for entry in other if entry.name not in self)))
+
+    def to_json(self) -> list[dict[str, Any]]:
+        return [asdict(entry) for entry in self.classes]
+
+    @staticmethod
+    def from_json(entries: Iterable[Mapping[str, Any]]) -> "Catalogue":
+        """A field that was added after the catalogue was stored takes its default; one that was dropped is ignored."""
+        known = {field.name for field in fields(AssetClass)}
+        return Catalogue(
+            tuple(
+                AssetClass(**{key: _as_tuples(entry[key]) for key in known & set(entry)}) for entry in entries
+            )
+        )
+
+
+# The colours stay apart for colour-blind readers.
+CATALOGUE = Catalogue(
+    (
+        AssetClass(
+            name="mast",
+            id_prefix="M",
+            point_label=1,
+            colour="#d55e00",
+            typical_size_m=(0.5, 0.5, 8.5),
+            checks=("enough points", "tall", "carries something"),
+            foot_fit="shaft",
+            proposal_sigma_m=0.09,
+            misfit_sigma_m=0.0,
+            ground_from_m=0.45,
+            positive_within_m=0.55,
+            negative_beyond_m=1.0,
+            agreed_origin=True,
+            preview_reach_m=(2.5, 4.5, 13.0),
+            preview_core_m=0.8,
+            ifc_entity="IfcMember",
+            ifc_type="POST",
+            ifc_section_m=(0.3, 0.3),
+        ),
+        AssetClass(
+            name="tension_rod",
+            id_prefix="R",
+            point_label=2,
+            colour="#0072b2",
+            typical_size_m=(1.0, 1.0, 1.0),  # of its anchor block, as nothing says which way the rod runs
+            duplicate_distance_m=1.6,
+            checks=(),
+            tied_to="mast",
+            foot_fit="anchor block",
+            proposal_sigma_m=0.2,
+            misfit_sigma_m=0.05,
+            ground_from_m=0.6,
+            peak_sigma_cells=1.3,
+            positive_within_m=0.9,
+            negative_beyond_m=2.0,
+            hit_within_m=1.5,
+            preview_reach_m=(12.0, 1.2, 10.0),
+            view_radius_m=1.3,
+            ifc_entity="IfcMember",
+            ifc_type="STAY_CABLE",
+            ifc_section_m=(0.08, 0.08),
+            dxf_outline_m=((-0.4, 0), (0, 0.25), (0.4, 0), (0, -0.25)),
+        ),
+        AssetClass(
+            name="signal",
+            id_prefix="S",
+            point_label=3,
+            colour="#b5529b",
+            typical_size_m=(0.8, 0.8, 5.0),
+            duplicate_distance_m=1.6,
+            ifc_entity="IfcSignal",
+            ifc_type="VISUAL",
+            dxf_outline_m=((-0.3, -0.25), (0.3, -0.25), (0, 0.4)),
+        ),
+        AssetClass(
+            name="relay_cabinet",
+            id_prefix="C",
+            point_label=4,
+            colour="#009e73",
+            typical_size_m=(1.5, 0.8, 1.6),
+            duplicate_distance_m=0.55,
+            foot_fit="footprint",
+            misfit_sigma_m=0.025,
+            ground_from_m=0.75,
+            positive_within_m=0.55,
+            negative_beyond_m=1.0,
+            joined_within_m=0.06,
+            agreed_origin=True,
+            preview_reach_m=(2.5, 2.5, 3.5),
+            view_radius_m=1.7,
+            ifc_entity="IfcFurniture",
+            ifc_type="TECHNICALCABINET",
+            ifc_section_m=None,
+            dxf_outline_m=((-0.6, -0.3), (0.6, -0.3), (0.6, 0.3), (-0.6, 0.3)),
+        ),
+    )
+)

@@ -1,0 +1,42 @@
+"""What a command says about the register that it wrote."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rail_det.formats.register import Register
+
+_MOST_IDS = 5  # that a message lists
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count} {thing}{'s' * (count != 1)}"
+
+
+def _print_decisions(review: dict[str, Any], folder: Path) -> None:
+    print(f"{counted(review['decisions'], 'decision')} on record, applied in {folder}.")
+    by_reason: dict[str, dict[str, None]] = {}
+    for one in review["unapplied"]:
+        by_reason.setdefault(one["reason"], {})[one["asset"]] = None
+    for reason, assets in by_reason.items():
+        more = f" and {len(assets) - _MOST_IDS} more" if len(assets) > _MOST_IDS else ""
+        print(f"Kept, but without effect as {reason}: {', '.join(list(assets)[:_MOST_IDS])}{more}.")
+
+
+def summarise(register: "Register", out: Path) -> None:
+    from rail_det.formats.files import read_json
+    from rail_det.formats.register import GEOPACKAGE, RECORD, REPORT, REVIEWED
+
+    counts, record = Counter(register.assets["class"]), register.record
+    assets = ", ".join(counted(counts[entry.name], entry.title.lower()) for entry in register.classes_in_use)
+    undecided = (register.doubtful["review"] == "").sum()
+    print(f"{assets} along {record['covered_m'] / 1000:.2f} km; {undecided} more to review.")
+    if len(register.gaps):
+        print(f"{register.gaps['length'].sum():.0f} m of the trajectory was not covered.")
+    if register.reviewed is None and (out / REVIEWED / GEOPACKAGE).exists():
+        out = out / REVIEWED
+        record = read_json(out / RECORD)
+    if "review" in record:
+        _print_decisions(record["review"], out)
+    print(f"Open {out / REPORT}")

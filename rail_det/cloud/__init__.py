@@ -1,0 +1,1 @@
+"""A survey's points on disk, by tile and with named columns."""

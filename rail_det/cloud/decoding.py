@@ -1,0 +1,119 @@
+"""Decode one shard of a scan into the store's files."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from rail_det.cloud.columns import ColumnSource
+from rail_det.cloud.tiles import SAME_RUN_PASSES, Z_LIMIT_M, Tiles
+from rail_det.errors import RailDetError
+from rail_det.formats.crs import MetricFrame
+from rail_det.formats.files import replacing
+from rail_det.formats.scans import Scan, Shard, read_shard, sample_shard
+
+RECORDS = "records"  # the column of packed places
+_PASS_S = 8  # points this close in time share a pass number
+_FARTHEST_M = 1e9  # from the map's origin
+
+
+@dataclass(frozen=True)
+class Decoded:
+    rows: np.ndarray  # (n, 4): a tile's key, the shard's number, the tile's first record and its count
+    gps_times: np.ndarray  # the lowest and the highest, or none
+
+
+def dtypes_of(sources: Sequence[ColumnSource]) -> dict[str, str]:
+    return {RECORDS: "u8"} | {name: dtype for source in sources for name, dtype in source.dtypes.items()}
+
+
+def _passes(scan: Scan, attributes: Mapping[str, np.ndarray]) -> np.ndarray | None:
+    """Numbers that are near each other for the points of one run, and far apart for two runs."""
+    with np.errstate(invalid="ignore"):
+        if run := scan.field("run"):
+            return (attributes[run] * (2.0 * SAME_RUN_PASSES)).astype(np.int64)
+        if time := scan.field("gps_time"):
+            return (attributes[time] / _PASS_S).astype(np.int64)
+    return None
+
+
+def _in_millimetres(
+    xyz: list[np.ndarray], attributes: dict[str, np.ndarray], frame: MetricFrame, path: Path
+) -> tuple[list[np.ndarray], dict[str, np.ndarray]]:
+    """Points in the metric frame, without the stray ones that do not fit in a record."""
+    scales = [frame.plan_unit, frame.plan_unit, frame.height_unit]
+    if frame.projection is not None:
+        xyz, scales = list(frame.to_metres(np.column_stack(xyz)).T), [1, 1, 1]
+    limits = list(zip(xyz, np.array([_FARTHEST_M, _FARTHEST_M, Z_LIMIT_M]) / scales, strict=True))
+    if not all(-limit < values.min() and values.max() < limit for values, limit in limits):
+        real = np.logical_and.reduce([np.abs(values) < limit for values, limit in limits])
+        if real.sum() < np.isfinite(xyz[0]).sum() / 2:
+            raise RailDetError(
+                f"{path} has heights beyond the limit of ±{Z_LIMIT_M:.0f} m, "
+                "or positions off the map. Check its CRS and units."
+            )
+        xyz = [values[real] for values in xyz]
+        attributes = {name: values[real] for name, values in attributes.items()}
+    return [
+        np.rint(np.multiply(values, 1000 * scale, out=values), out=values).astype(np.int64)
+        for values, scale in zip(xyz, scales, strict=True)
+    ], attributes
+
+
+def _range_of(times: np.ndarray) -> list[float]:
+    """Programs write 0 or NaN for a point whose time they do not know."""
+    if len(times) and not times.min() * times.max() > 0:
+        times = times[np.isfinite(times) & (times != 0)]
+    return [times.min(), times.max()] if len(times) else []
+
+
+def _from_earlier_run(folder: Path, number: int, dtypes: Mapping[str, str]) -> Decoded | None:
+    with suppress(OSError, ValueError, EOFError), (folder / f"{number}.index").open("rb") as index:
+        decoded = Decoded(np.load(index), np.load(index))
+        count = decoded.rows[:, 3].sum()
+        sizes = {name: (folder / f"{number}.{name}").stat().st_size for name in dtypes}
+        if all(sizes[name] == count * np.dtype(dtype).itemsize for name, dtype in dtypes.items()):
+            return decoded
+    return None
+
+
+def decode_shard(
+    shard: Shard, number: int, frame: MetricFrame, sources: Sequence[ColumnSource], folder: Path
+) -> Decoded:
+    """Write a file for each column, sorted by tile, and an index of where each tile lies in them."""
+    scan, dtypes = shard.scan, dtypes_of(sources)
+    if earlier := _from_earlier_run(folder, number, dtypes):
+        return earlier
+    clock = scan.field("gps_time")
+    wanted = [name for name in [scan.field("run") or clock] if name]
+    wanted += [name for source in sources for name in source.attributes_in(scan)]
+    # Where the runs are numbered, only the survey's date needs the times, and a sample is enough for that.
+    times = _range_of(sample_shard(shard, [clock])[1][clock]) if clock and clock not in wanted else []
+    rows, done = [np.zeros((0, 4), np.int64)], 0
+    with ExitStack() as stack:
+        drafts = {name: stack.enter_context(replacing(folder / f"{number}.{name}")) for name in dtypes}
+        files = {name: stack.enter_context(draft.open("wb")) for name, draft in drafts.items()}
+        for batch in read_shard(shard, wanted):
+            (x, y, z), attributes = _in_millimetres(*batch, frame, scan.path)
+            columns = {
+                name: values.astype(dtypes[name])
+                for source in sources
+                for name, values in source.columns(scan, attributes, len(x)).items()
+            }
+            tiles = Tiles.pack(x, y, z, _passes(scan, attributes), columns)
+            for name, values in {RECORDS: tiles.records, **tiles.columns}.items():
+                files[name].write(values.data)
+            rows.append(
+                np.column_stack(
+                    [tiles.keys, np.full(len(tiles.keys), number), done + tiles.starts, tiles.counts]
+                )
+            )
+            done += len(tiles.records)
+            times += _range_of(attributes[clock]) if clock in attributes else []
+    decoded = Decoded(np.vstack(rows), np.array(_range_of(np.array(times))))
+    with replacing(folder / f"{number}.index") as draft, draft.open("wb") as index:
+        np.save(index, decoded.rows)
+        np.save(index, decoded.gps_times)
+    return decoded

@@ -1,0 +1,93 @@
+"""A survey's points on disk, by tile: each byte is decoded once, in any order, and never all at once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from rail_det.cloud.columns import ColumnSource
+from rail_det.cloud.decoding import RECORDS, decode_shard, dtypes_of
+from rail_det.cloud.tiles import Tiles
+from rail_det.errors import RailDetError
+from rail_det.formats.gps_time import Period, period_of
+from rail_det.formats.scans import Survey
+from rail_det.geometry.grids import ranges
+from rail_det.jobs.executors import Workers
+from rail_det.jobs.work import Work, file_state
+
+_BATCH_POINTS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Store:
+    folder: Path
+    rows: np.ndarray  # (n, 4): a tile's key, a shard, the first record and the count, sorted by tile
+    dtypes: Mapping[str, str]  # of each column
+    surveyed: Period | None  # when the points were recorded, if their times tell
+
+    @staticmethod
+    def fill(survey: Survey, work: Work, workers: Workers, columns: Sequence[ColumnSource] = ()) -> "Store":
+        """Every point keeps its place and its run. Each of ``columns`` costs time to decode, and so is asked for."""
+        folder = work.folder(
+            "points", [file_state(scan.path) for scan in survey.scans], survey.frame, columns
+        )
+        # Workers on other machines have another current folder.
+        shards = [
+            replace(one, scan=replace(one.scan, path=one.scan.path.resolve())) for one in survey.shards()
+        ]
+        decoded = workers.run(
+            "Reading",
+            decode_shard,
+            [(shard, n, survey.frame, columns, folder) for n, shard in enumerate(shards)],
+        )
+        rows = np.vstack([one.rows for one in decoded])
+        times = [
+            (one.gps_times, shard.scan.standard_time) for one, shard in zip(decoded, shards, strict=True)
+        ]
+        return Store(
+            folder,
+            np.asfortranarray(rows[np.argsort(rows[:, 0], kind="stable")]),
+            dtypes_of(columns),
+            period_of(times),
+        )
+
+    @property
+    def keys(self) -> np.ndarray:
+        return np.unique(self.rows[:, 0])
+
+    @property
+    def count(self) -> int:
+        return int(self.rows[:, 3].sum())
+
+    def part(self, keys: np.ndarray) -> "Store":
+        """The store of just these sorted tiles: small enough to send to a worker."""
+        first, last = np.searchsorted(self.rows[:, 0], [keys, keys + 1])
+        return replace(self, rows=self.rows[ranges(first, last - first)])
+
+    def batches(self) -> list["Store"]:
+        """The whole store, in parts of a few million points."""
+        keys, first = np.unique(self.rows[:, 0], return_index=True)
+        batch = np.concatenate([[0], np.cumsum(self.rows[:, 3])])[first] // _BATCH_POINTS
+        return [self.part(own) for own in np.split(keys, np.flatnonzero(np.diff(batch)) + 1) if len(own)]
+
+    def load(self) -> Tiles:
+        places = np.cumsum(self.rows[:, 3]) - self.rows[:, 3]
+        extents = sorted(zip(*self.rows[:, 1:].T.tolist(), places.tolist(), strict=True))
+        columns = {name: self._read(name, extents) for name in self.dtypes}
+        keys, first = np.unique(self.rows[:, 0], return_index=True)
+        return Tiles(keys, np.diff(places[first], append=self.count), columns.pop(RECORDS), columns)
+
+    def _read(self, column: str, extents: list[tuple[int, int, int, int]]) -> np.ndarray:
+        """An extent is a shard, its first record, their count, and their place in the result."""
+        values = np.empty(self.count, self.dtypes[column])
+        for shard, own in groupby(extents, key=lambda extent: extent[0]):
+            with (self.folder / f"{shard}.{column}").open("rb", buffering=0) as file:
+                for _, first, count, place in own:
+                    file.seek(first * values.itemsize)
+                    if file.readinto(values[place : place + count].data) != count * values.itemsize:
+                        raise RailDetError(
+                            f"{file.name} was cut short while in use. Run the same command again."
+                        )
+        return values

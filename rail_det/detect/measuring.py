@@ -1,0 +1,109 @@
+"""The stages that turn one candidate into a row: its place on the map, its foot, its doubts and its picture."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rail_det.catalogue import AssetClass
+from rail_det.detect.types import Detection, PieceScan
+from rail_det.encoding.grid import Candidates
+from rail_det.formats.pictures import pack_points
+from rail_det.geometry.boxes import move_boxes
+from rail_det.geometry.frames import heading_of, rotation_z, transform, turned
+from rail_det.locate.feet import REACH_M, measure
+from rail_det.locate.rules import failed_check
+
+_BOX_CENTRE_RADIUS_M = 0.6  # holds 95 in 100 of errors whose RMS is a third of a metre
+_HEADING_REACH_M = 4.0  # along the track each way
+_SURROUNDINGS_M = 8.0  # each way from a foot, in which a mast's arm may lie
+_PREVIEW_MARGIN_M = 1.0  # under the foot, and above the class's reach
+# A point counts as the asset's within these margins of its box, and from this height, which leaves out the ground.
+_BESIDE_BOX_M, _ABOVE_BOX_M, _ABOVE_GROUND_M = 0.15, 0.3, 0.1
+
+
+def at_box_centres(scan: PieceScan, found: Candidates) -> list[Detection]:
+    """Each candidate on the map, standing at the bottom centre of its box as in the paper."""
+    matrix, track, detections = scan.levelled.map_from_piece, scan.track, []
+    classes = scan.model.info.catalogue.of_labels(found.labels)
+    for entry, score, foot, box in zip(
+        classes, found.scores, found.feet, move_boxes(matrix, found.boxes), strict=True
+    ):
+        before, after = np.interp(foot[0] + np.array([-1, 1]) * _HEADING_REACH_M, *track.T)
+        detections.append(
+            Detection(
+                asset_class=entry.name,
+                score=float(score),
+                foot=tuple(box[:3].tolist()),
+                box=tuple(box.tolist()),
+                proposal=tuple(foot.tolist()),
+                track_heading=float(
+                    heading_of(matrix) + np.arctan((after - before) / (2 * _HEADING_REACH_M))
+                ),
+                inset=float(np.abs(foot[0] - track[[0, -1], 0]).min()),
+                radius_95=_BOX_CENTRE_RADIUS_M,
+                method="box centre",
+            )
+        )
+    return detections
+
+
+def _class_of(scan: PieceScan, detection: Detection) -> AssetClass:
+    return scan.model.info.catalogue[detection.asset_class]
+
+
+def _surroundings(scan: PieceScan, detection: Detection) -> np.ndarray:
+    """The thinned points near a detection, shaped (n, 3): metres along the track, across it and up from the foot."""
+    points, matrix, (x, y, _) = (
+        scan.levelled.points,
+        scan.levelled.map_from_piece,
+        np.array(detection.proposal, np.float32),
+    )
+    along = max(_SURROUNDINGS_M, _class_of(scan, detection).preview_reach_m[0])
+    near = points[np.abs(points[:, 0] - x) < along, :3]
+    near = near[np.abs(near[:, 1] - y) < _SURROUNDINGS_M].astype(float)
+    map_from_track = rotation_z(detection.track_heading)
+    return near @ (map_from_track.T @ matrix[:3, :3]).T + (matrix[:3, 3] - detection.foot) @ map_from_track
+
+
+def fit_foot(scan: PieceScan, detection: Detection) -> Detection:
+    """Measure the foot on the unthinned points."""
+    proposal, map_from_track = np.array(detection.proposal), rotation_z(detection.track_heading)
+    origin = transform(scan.levelled.map_from_piece, proposal)
+    points = scan.tiles.around(origin[:2], REACH_M)
+    foot = measure(
+        _class_of(scan, detection),
+        (points.xyz - origin) @ map_from_track,
+        points.run,
+        1.0 if proposal[1] > np.interp(proposal[0], *scan.track.T) else -1.0,
+        scan.pose_accuracy,
+        scan.model.proposal_error,
+    )
+    place = tuple((origin + map_from_track @ foot.xyz).tolist())
+    return replace(detection, foot=place, radius_95=foot.radius_95, method=foot.method, runs=foot.runs)
+
+
+def doubt_low_score(scan: PieceScan, detection: Detection) -> Detection:
+    low = detection.score < scan.model.info.thresholds[detection.asset_class]
+    return replace(detection, doubt="low score") if low else detection
+
+
+def apply_rules(scan: PieceScan, detection: Detection) -> Detection:
+    doubt = detection.doubt or failed_check(_class_of(scan, detection), _surroundings(scan, detection))
+    return replace(detection, doubt=doubt or "")
+
+
+def add_preview(scan: PieceScan, detection: Detection) -> Detection:
+    """Keep a sample of its points for the reviewer, and count those in its box."""
+    entry, near, box = _class_of(scan, detection), _surroundings(scan, detection), np.array(detection.box)
+    along, across, up = entry.preview_reach_m
+    near = near[
+        (np.abs(near[:, 0]) < along)
+        & (np.abs(near[:, 1]) < across)
+        & (np.abs(near[:, 2] - up / 2) < up / 2 + _PREVIEW_MARGIN_M)
+    ]
+    centre = turned(box[:2] - detection.foot[:2], -detection.track_heading)
+    in_box = (
+        np.abs(turned(near[:, :2] - centre, detection.track_heading - box[6])) < box[3:5] / 2 + _BESIDE_BOX_M
+    )
+    own = in_box[:, 0] & in_box[:, 1] & (near[:, 2] > _ABOVE_GROUND_M) & (near[:, 2] < box[5] + _ABOVE_BOX_M)
+    return replace(detection, points=int(own.sum()), preview=pack_points(near, entry.preview_core_m))

@@ -1,0 +1,73 @@
+"""What the stages of detection take and give."""
+
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rail_det.cloud.tiles import Tiles
+from rail_det.detect.models import Model
+from rail_det.formats.pictures import PiecePicture
+from rail_det.geometry.frames import invert, transform
+from rail_det.prepare.cutters import Piece
+from rail_det.prepare.preprocess import Levelled
+
+Vector = tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class PieceScan:
+    """All that a stage can reach while it works on one piece."""
+
+    piece: Piece
+    tiles: Tiles  # its unthinned points; ``tiles.around`` gives them with their runs and the recipe's columns
+    levelled: Levelled  # its thinned points, and its frame
+    model: Model
+    pose_accuracy: float  # metres per axis
+
+    @cached_property
+    def track(self) -> np.ndarray:
+        """The route in the piece's frame, shaped (n, 2), with x rising."""
+        matrix = self.levelled.map_from_piece
+        route = np.column_stack([self.piece.track, np.full(len(self.piece.track), matrix[2, 3])])
+        return transform(invert(matrix), route)[:, :2]
+
+
+@dataclass(frozen=True)
+class Detection:
+    """One candidate on the map, where no levelling has tilted it. All is in metres in the metric frame."""
+
+    asset_class: str
+    score: float
+    foot: Vector  # x, y and z
+    box: Vector  # x, y, bottom, length, width, height and yaw
+    proposal: Vector  # the model's own foot, in the piece's frame
+    track_heading: float  # beside it, in radians counterclockwise from x
+    inset: float  # from the nearer end of the piece's window
+    radius_95: float
+    method: str
+    runs: int = 1
+    points: int = 0
+    doubt: str = ""  # why it goes to review and not into the register
+    preview: str = ""
+
+
+@dataclass(frozen=True)
+class PieceResult:
+    """A piece without ground has none of these."""
+
+    detections: list[Detection] = field(default_factory=list)
+    covered: list[list[float]] = field(default_factory=list)  # from and to, as stations on its route
+    observed: str | None = None  # the ground that was seen, as hexadecimal WKB
+    picture: PiecePicture | None = None
+    seconds: dict[str, float] = field(default_factory=dict)  # by step
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @staticmethod
+    def from_json(content: dict[str, Any]) -> "PieceResult":
+        detections = [Detection(**one) for one in content["detections"]]
+        picture = content["picture"] and PiecePicture(**content["picture"])
+        return PieceResult(detections, content["covered"], content["observed"], picture, content["seconds"])

@@ -1,0 +1,118 @@
+"""The table of assets: its columns, and what becomes of a row that a person changes.
+
+In memory a table is in metres in the register's metric frame. What was not measured is empty.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pyproj import CRS
+
+from rail_det.formats.crs import horizontal
+from rail_det.formats.files import digest
+from rail_det.geometry.chainage import LinearReference
+
+COLUMNS: dict[str, Any] = {
+    **{"id": object, "class": object},
+    **dict.fromkeys(
+        ("x", "y", "z", "score", "chainage", "offset", "radius_95", "length", "width", "height", "heading"),
+        float,
+    ),
+    **{"points": "Int64", "runs": "Int64", "method": object, "review": object},
+}
+# In the GeoPackage only: the box's centre and bottom from the foot, in metres.
+BOX_OFFSETS = ["box_dx", "box_dy", "box_dz"]
+_ALL = COLUMNS | dict.fromkeys(BOX_OFFSETS, float)
+_MEASURED_AS_ITS_CLASS = ("length", "width", "height", "heading", "points", *BOX_OFFSETS)
+POINTED_RADIUS_M = 0.5  # of a foot that a person pointed at in a plan of 0.25 m pixels
+BY_REVIEWER = "reviewer"  # its method
+
+Row = dict[str, Any]  # by column, with ``doubt``; None is empty
+
+
+def register_id(record: Mapping[str, Any]) -> str:
+    """The id of a register that has no predecessor. It is the same for the same scan."""
+    return digest(sorted((scan["points"], scan["bytes"]) for scan in record["scans"]))
+
+
+def typed(rows: pd.DataFrame, *more: str) -> pd.DataFrame:
+    """Just the register's columns, with their types even when there is no row."""
+    kinds = _ALL | dict.fromkeys(more, object)
+    return rows.reindex(columns=list(kinds)).astype(kinds).reset_index(drop=True)
+
+
+def rows_of(table: pd.DataFrame) -> list[Row]:
+    return [{"doubt": ""} | row for row in table.astype(object).where(table.notna(), None).to_dict("records")]
+
+
+def table_of(rows: Iterable[Row]) -> pd.DataFrame:
+    """With the column ``doubt``."""
+    return typed(pd.DataFrame(list(rows)), "doubt")
+
+
+def split(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The assets and the doubtful candidates, each in order along the line."""
+    table = table.sort_values(["chainage", "offset"])
+    return typed(table[table["doubt"] == ""]), typed(table[table["doubt"] != ""], "doubt")
+
+
+def feet(table: pd.DataFrame) -> np.ndarray:
+    """Shaped (n, 3)."""
+    return table[["x", "y", "z"]].to_numpy(float)
+
+
+def boxes(table: pd.DataFrame) -> np.ndarray:
+    """Shaped (n, 7), and NaN where nothing was measured. ``heading`` is in degrees clockwise from grid north."""
+    sizes = table[["length", "width", "height"]].to_numpy(float)
+    yaw = np.radians(90 - table["heading"].to_numpy(float))
+    return np.column_stack([feet(table) + table[BOX_OFFSETS].to_numpy(float), sizes, yaw])
+
+
+def with_feet(table: pd.DataFrame, xyz: np.ndarray, crs: CRS) -> pd.DataFrame:
+    """The table with these feet, rounded to a tenth of a millimetre or so."""
+    digits = 9 if horizontal(crs).is_geographic else 4
+    return table.assign(x=xyz[:, 0].round(digits), y=xyz[:, 1].round(digits), z=xyz[:, 2].round(4))
+
+
+def located(table: pd.DataFrame, reference: LinearReference) -> pd.DataFrame:
+    """The table with the chainage and offset of its feet."""
+    found = reference.locate(feet(table)[:, :2])
+    return table.assign(chainage=found.chainage.round(3), offset=found.offset.round(3))
+
+
+def _placed(foot: tuple[float, ...], reference: LinearReference) -> Row:
+    found = reference.locate(np.array([foot[:2]]))
+    along = {"chainage": round(float(found.chainage[0]), 3), "offset": round(float(found.offset[0]), 3)}
+    return (
+        dict(zip("xyz", foot, strict=False)) | along | {"radius_95": POINTED_RADIUS_M, "method": BY_REVIEWER}
+    )
+
+
+def added_row(asset: str, asset_class: str, foot: tuple[float, ...], reference: LinearReference) -> Row:
+    given = {"id": asset, "class": asset_class, "score": 1.0, "review": "added", "doubt": ""}
+    return dict.fromkeys(_ALL) | given | _placed(foot, reference)
+
+
+@dataclass(frozen=True)
+class Change:
+    """What a person set on an asset."""
+
+    asset_class: str | None = None
+    foot: tuple[float, ...] | None = None  # x and y, and z if that was set too
+    values: Mapping[str, Any] = field(default_factory=dict)  # of other columns
+
+    def __bool__(self) -> bool:
+        return bool(self.asset_class or self.foot or self.values)
+
+    def applied_to(self, row: Row, reference: LinearReference) -> Row:
+        """What was measured for another class, or at another place, does not hold any more."""
+        if self.asset_class not in (None, row["class"]):
+            radius = max(row["radius_95"] or 0, POINTED_RADIUS_M)
+            row = row | dict.fromkeys(_MEASURED_AS_ITS_CLASS)
+            row |= {"class": self.asset_class, "radius_95": radius, "method": BY_REVIEWER}
+        if self.foot is not None:
+            row = row | _placed(self.foot, reference)
+        return row | dict(self.values)

@@ -1,0 +1,1 @@
+"""What makes a register last: ids, decisions, and the changes against a reference."""
