@@ -1,6 +1,8 @@
 """The command line. Each command imports its work when it runs, so that ``--help`` stays quick."""
 
+import atexit
 import errno
+import gc
 import logging
 import os
 import sys
@@ -13,6 +15,8 @@ from typer import Option
 import rail_det
 from rail_det.cli import options, research, surveying
 from rail_det.errors import RailDetError
+
+_OBJECTS_PER_COLLECTION = 50_000
 
 
 def _program(*commands: Callable[..., None], **settings: Any) -> typer.Typer:
@@ -70,6 +74,10 @@ def main(args: list[str] | None = None, program: typer.Typer = app) -> int:
     """Run a command, and return its exit status."""
     # The workers fill the cores; a second layer of threads under NumPy only gets in their way.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if args is None:
+        # The libraries make half a million objects that last to the end. Collecting among them costs a tenth of a second.
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
+        atexit.register(gc.freeze)
     log = logging.getLogger(rail_det.__name__)
     log.handlers, log.propagate = [_ToTerminal()], False
     log.setLevel(logging.WARNING)

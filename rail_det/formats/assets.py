@@ -41,11 +41,14 @@ def register_id(record: Mapping[str, Any]) -> str:
 def typed(rows: pd.DataFrame, *more: str) -> pd.DataFrame:
     """Just the register's columns, with their types even when there is no row."""
     kinds = _ALL | dict.fromkeys(more, object)
-    return rows.reindex(columns=list(kinds)).astype(kinds).reset_index(drop=True)
+    rows = rows.reindex(columns=list(kinds)).reset_index(drop=True)
+    return rows.astype({name: kind for name, kind in kinds.items() if rows[name].dtype != kind})
 
 
 def rows_of(table: pd.DataFrame) -> list[Row]:
-    return [{"doubt": ""} | row for row in table.astype(object).where(table.notna(), None).to_dict("records")]
+    cells = table.to_numpy(object)
+    cells = np.where(pd.isna(cells), np.array(None), cells)
+    return [{"doubt": ""} | dict(zip(table.columns, row, strict=True)) for row in cells.tolist()]
 
 
 def table_of(rows: Iterable[Row]) -> pd.DataFrame:

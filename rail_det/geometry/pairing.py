@@ -1,7 +1,6 @@
 """Pair two sets of places one to one."""
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 from scipy.sparse import coo_array, csgraph
 from scipy.spatial import cKDTree
 
@@ -33,6 +32,8 @@ def choose(i: np.ndarray, j: np.ndarray, distances: np.ndarray) -> np.ndarray:
     for members in (
         np.split(contested, np.flatnonzero(np.diff(groups[contested])) + 1) if len(contested) else []
     ):
+        from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
+
         rows, columns = (np.unique(index[members], return_inverse=True)[1] for index in (i, j))
         which = np.full((rows.max() + 1, columns.max() + 1), -1)
         which[rows, columns] = members
