@@ -30,5 +30,5 @@ def needs_training_stack(what: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise RailDetError(
             f"{what} needs the training stack, and {error.name} is not installed. "
-            "Run it with ./run in a checkout of rail-det, which adds requirements/full.yml."
+            "Run it with ./run in a checkout of rail-det, which installs requirements/full.yml."
         ) from error

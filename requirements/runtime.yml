@@ -1,33 +1,43 @@
-# The small environment: everything but simulating and training.
+# The small environment: everything but simulating and training, in the versions that are tested.
 name: rail-det
 channels:
   - conda-forge
 dependencies:
-  - python >=3.10,<3.13 # the versions that the project is run on
+  - python 3.12.*
   - pip
-  - setuptools >=64,<80 # 64 brings editable installs; 80 may lack pkg_resources, which mim imports
-  - numpy >=1.25 # a fast ufunc.at
-  - scipy
-  - pandas >=2 # mixed time formats
-  - python-pdal
-  - libpdal-e57 # E57 scans
-  - laspy >=2.5 # selective decompression
-  - lazrs-python
-  - shapely >=2.0 # vectorised geometry
-  - pyproj >=3.5 # the operation that a transform used
-  - pyogrio
-  - sqlite >=3.40 # older builds bring their own library, which overwrites the one that GDAL needs
-  - geopandas-base >=1.0 # reads and writes through pyogrio
-  - onnxruntime
-  - distributed
-  - matplotlib-base
-  - contourpy
-  - pillow
-  - threadpoolctl
-  - filelock >=3.32 # a lock whose file was deleted is taken anew
-  - jinja2
-  - typer
-  - rich
-  - ezdxf
-  - ifcopenshell >=0.8 # IFC 4.3
-  - lark # ifcopenshell complains on every import without it
+  - setuptools ==79.0.1 # 80 may lack pkg_resources, which mim imports
+  - numpy ==2.5.4
+  - scipy ==1.18.1
+  - pandas ==3.0.6
+  - python-pdal ==3.5.5
+  - libpdal-core ==2.10.2
+  - libpdal-e57 ==2.10.2 # for partition
+  - laspy ==2.7.0
+  - lazrs-python ==0.8.2
+  - shapely ==2.2.0
+  - pyproj ==3.7.2
+  - proj ==9.8.1
+  - pyogrio ==0.13.0
+  - libgdal-core ==3.13.3
+  - sqlite ==3.53.4 # old builds bring their own library, which overwrites the one that GDAL needs
+  - geopandas-base ==1.2.0
+  - onnxruntime ==1.24.2
+  - distributed ==2026.8.0
+  - matplotlib-base ==3.11.2
+  - contourpy ==1.4.0
+  - pillow ==12.3.0
+  - threadpoolctl ==3.7.0
+  - filelock ==4.2.0
+  - charset-normalizer ==3.5.2
+  - requests ==2.34.2
+  - urllib3 ==2.8.0
+  - pynmea2 ==1.19.0
+  - pyquaternion ==0.9.9 # imported by pye57
+  - jinja2 ==3.1.6
+  - typer ==0.27.3
+  - rich ==15.0.0
+  - ezdxf ==1.4.2
+  - ifcopenshell ==0.8.4
+  - lark ==1.3.1 # ifcopenshell complains on every import without it
+  - pip:
+      - pye57==0.4.19

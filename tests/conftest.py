@@ -1,4 +1,5 @@
 import os
+from importlib.util import find_spec
 
 os.environ["PROJ_NETWORK"] = "OFF"
 
@@ -11,6 +12,9 @@ from rail_det.cli import main
 from rail_det.formats.register import read_register
 from rail_det.simulate.survey import simulate
 from tests.support import command
+
+# The small environment has no torch.
+collect_ignore = [] if find_spec("torch") else ["finetune", "network", "plugin", "projects"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

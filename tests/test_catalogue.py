@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from importlib.util import find_spec
 
 import ifcopenshell
 import laspy
@@ -65,7 +66,8 @@ def test_a_fifth_class_needs_only_its_entry(tmp_path):
     changed("rail-det", "prepare", tmp_path / "a.laz", *SMALL[1:], "--out", "data")
     dataset = read_dataset(tmp_path / "data")
     assert "lamp_post" in {dataset.catalogue.names[one["label"]] for one in dataset.pieces[0]["instances"]}
-    changed(sys.executable, "-c", TRAIN)
+    if find_spec("torch"):
+        changed(sys.executable, "-c", TRAIN)
 
 
 def test_a_model_brings_its_own_classes(tmp_path):

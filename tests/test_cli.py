@@ -1,3 +1,4 @@
+import re
 import sys
 
 from rail_det.catalogue import CATALOGUE
@@ -22,3 +23,14 @@ def test_demo_finds_all_four_classes_and_the_error_tool_scores_it(tmp_path):
 def test_a_command_without_the_training_stack_says_how_to_get_it(tmp_path):
     script = "import sys; sys.modules['torch'] = None; from rail_det.cli import main; sys.exit(main(['finetune', 'a', '--out', 'b']))"
     assert "requirements/full.yml" in command(sys.executable, "-c", script, cwd=tmp_path, fails=True)
+
+
+def test_no_module_needs_what_windows_lacks():
+    unix_only = re.compile(
+        r"import (fcntl|resource|pwd|grp|termios)\b|os\.(fork|killpg|getuid|statvfs)\b|SIGKILL\)|/tmp"
+    )
+    assert not [
+        path
+        for path in (ROOT / "rail_det").rglob("*.py")
+        if unix_only.search(path.read_text(encoding="utf-8"))
+    ]

@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-ENVIRONMENTS = {"runtime": ["runtime.yml"], "full": ["runtime.yml", "full.yml"]}
+ENVIRONMENTS = {"runtime": ["runtime.yml"], "tests": ["runtime.yml", "tests.yml"], "full": ["full.yml"]}
 PIP = ["-m", "pip", "install", "--quiet", "--root-user-action=ignore"]
 
 

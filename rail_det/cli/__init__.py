@@ -3,6 +3,7 @@
 import atexit
 import errno
 import gc
+import io
 import logging
 import os
 import sys
@@ -78,6 +79,8 @@ def main(args: list[str] | None = None, program: typer.Typer = app) -> int:
         # The libraries make half a million objects that last to the end. Collecting among them costs a tenth of a second.
         gc.set_threshold(_OBJECTS_PER_COLLECTION)
         atexit.register(gc.freeze)
+        if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows a redirected output cannot hold every name
+            sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger(rail_det.__name__)
     log.handlers, log.propagate = [_ToTerminal()], False
     log.setLevel(logging.WARNING)

@@ -1,5 +1,6 @@
 """What a command says about the register that it wrote."""
 
+import logging
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,6 +9,7 @@ if TYPE_CHECKING:
     from rail_det.formats.register import Register
 
 _MOST_IDS = 5  # that a message lists
+_log = logging.getLogger(__name__)
 
 
 def counted(count: int, thing: str) -> str:
@@ -27,6 +29,7 @@ def _print_decisions(review: dict[str, Any], folder: Path) -> None:
 def summarise(register: "Register", out: Path) -> None:
     from rail_det.formats.files import read_json
     from rail_det.formats.register import GEOPACKAGE, RECORD, REPORT, REVIEWED
+    from rail_det.report.text import pose_sentence
 
     counts, record = Counter(register.assets["class"]), register.record
     assets = ", ".join(counted(counts[entry.name], entry.title.lower()) for entry in register.classes_in_use)
@@ -34,6 +37,10 @@ def summarise(register: "Register", out: Path) -> None:
     print(f"{assets} along {record['covered_m'] / 1000:.2f} km; {undecided} more to review.")
     if len(register.gaps):
         print(f"{register.gaps['length'].sum():.0f} m of the trajectory was not covered.")
+    if register.reviewed is None:
+        print(pose_sentence(record))
+    for warning in record.get("warnings", []):
+        _log.warning("%s", warning)
     if register.reviewed is None and (out / REVIEWED / GEOPACKAGE).exists():
         out = out / REVIEWED
         record = read_json(out / RECORD)

@@ -36,8 +36,15 @@ def detect(
         float, Option(metavar="M", help="The chainage at the start of the alignment or the first trip.")
     ] = 0.0,
     pose_accuracy: Annotated[
-        float, Option(metavar="M", help="The survey's standard error per axis, which radius_95 includes.")
-    ] = 0.015,
+        float | None,
+        Option(
+            metavar="M", help="The survey's standard error per axis; by default the log's own, or else 0.015."
+        ),
+    ] = None,
+    epoch: Annotated[
+        float | None,
+        Option(metavar="YEAR", help="Of a survey in a dynamic frame, if its GPS times do not give one."),
+    ] = None,
     previous: Annotated[
         Path | None,
         Option(metavar="DIR", help="An earlier survey's register, whose ids and decisions go on."),
@@ -68,6 +75,7 @@ def detect(
         scheduler,
         progress=True,
         previous=previous,
+        epoch=epoch,
     )
     summarise(register, out)
 
@@ -107,7 +115,8 @@ def export(
 
     record = export(folder, to, crs, source_crs, grids, scan or ())
     print(f"{record['assets']} assets in {to}, in {record['crs']}. Heights: {record['heights']}.")
-    print(f"Operation: {record['operation']} (good to {record['accuracy_m']:g} m).")
+    at = f" at epoch {record['epoch']:g}" if record["epoch"] else ""
+    print(f"Operation: {record['operation']}{at} (good to {record['accuracy_m']:g} m).")
 
 
 def compare(

@@ -1,6 +1,6 @@
 """What the store can keep for each point, beside its place and its run."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -16,6 +16,10 @@ class ColumnSource(Protocol):
     def dtypes(self) -> Mapping[str, str]:
         """The name and the NumPy type of each column."""
 
+    @property
+    def own_classes(self) -> Collection[int]:
+        """Values of the LAS classification that mean something else than noise to this source."""
+
     def attributes_in(self, scan: Scan) -> list[str]:
         """The attributes to decode, as this file spells them."""
 
@@ -29,6 +33,7 @@ class Attribute:
 
     name: str
     dtype: str
+    own_classes: Collection[int] = ()
 
     @property
     def dtypes(self) -> Mapping[str, str]:

@@ -12,7 +12,7 @@ from rail_det.cloud.tiles import SAME_RUN_PASSES, Z_LIMIT_M, Tiles
 from rail_det.errors import RailDetError
 from rail_det.formats.crs import MetricFrame
 from rail_det.formats.files import replacing
-from rail_det.formats.scans import Scan, Shard, read_shard, sample_shard
+from rail_det.formats.scans import NOISE_CLASSES, Scan, Shard, read_shard, sample_shard
 
 RECORDS = "records"  # the column of packed places
 _PASS_S = 8  # points this close in time share a pass number
@@ -34,9 +34,18 @@ def _passes(scan: Scan, attributes: Mapping[str, np.ndarray]) -> np.ndarray | No
     with np.errstate(invalid="ignore"):
         if run := scan.field("run"):
             return (attributes[run] * (2.0 * SAME_RUN_PASSES)).astype(np.int64)
-        if time := scan.field("gps_time"):
+        if (time := scan.field("gps_time")) and attributes[time].any():
             return (attributes[time] / _PASS_S).astype(np.int64)
+        # Times come first, as some programs give each scanner of one run a source id of its own.
+        if source := scan.field("point_source_id"):
+            return attributes[source].astype(np.int64) * (2 * SAME_RUN_PASSES)
     return None
+
+
+def _only(
+    kept: np.ndarray, xyz: list[np.ndarray], attributes: dict[str, np.ndarray]
+) -> tuple[list[np.ndarray], dict[str, np.ndarray]]:
+    return [values[kept] for values in xyz], {name: values[kept] for name, values in attributes.items()}
 
 
 def _in_millimetres(
@@ -44,7 +53,7 @@ def _in_millimetres(
 ) -> tuple[list[np.ndarray], dict[str, np.ndarray]]:
     """Points in the metric frame, without the stray ones that do not fit in a record."""
     scales = [frame.plan_unit, frame.plan_unit, frame.height_unit]
-    if frame.projection is not None:
+    if not frame.only_scales:
         xyz, scales = list(frame.to_metres(np.column_stack(xyz)).T), [1, 1, 1]
     limits = list(zip(xyz, np.array([_FARTHEST_M, _FARTHEST_M, Z_LIMIT_M]) / scales, strict=True))
     if not all(-limit < values.min() and values.max() < limit for values, limit in limits):
@@ -54,8 +63,7 @@ def _in_millimetres(
                 f"{path} has heights beyond the limit of ±{Z_LIMIT_M:.0f} m, "
                 "or positions off the map. Check its CRS and units."
             )
-        xyz = [values[real] for values in xyz]
-        attributes = {name: values[real] for name, values in attributes.items()}
+        xyz, attributes = _only(real, xyz, attributes)
     return [
         np.rint(np.multiply(values, 1000 * scale, out=values), out=values).astype(np.int64)
         for values, scale in zip(xyz, scales, strict=True)
@@ -82,12 +90,14 @@ def _from_earlier_run(folder: Path, number: int, dtypes: Mapping[str, str]) -> D
 def decode_shard(
     shard: Shard, number: int, frame: MetricFrame, sources: Sequence[ColumnSource], folder: Path
 ) -> Decoded:
-    """Write a file for each column, sorted by tile, and an index of where each tile lies in them."""
+    """Write a file for each column, sorted by tile, and an index of the tiles. Withheld points and noise are left out."""
     scan, dtypes = shard.scan, dtypes_of(sources)
     if earlier := _from_earlier_run(folder, number, dtypes):
         return earlier
     clock = scan.field("gps_time")
-    wanted = [name for name in [scan.field("run") or clock] if name]
+    runs = [scan.field("run")] if scan.field("run") else [clock, scan.field("point_source_id")]
+    wanted = [*scan.flags, *filter(None, runs)]
+    noise = [one for one in NOISE_CLASSES if not any(one in source.own_classes for source in sources)]
     wanted += [name for source in sources for name in source.attributes_in(scan)]
     # Where the runs are numbered, only the survey's date needs the times, and a sample is enough for that.
     times = _range_of(sample_shard(shard, [clock])[1][clock]) if clock and clock not in wanted else []
@@ -95,8 +105,12 @@ def decode_shard(
     with ExitStack() as stack:
         drafts = {name: stack.enter_context(replacing(folder / f"{number}.{name}")) for name in dtypes}
         files = {name: stack.enter_context(draft.open("wb")) for name, draft in drafts.items()}
-        for batch in read_shard(shard, wanted):
-            (x, y, z), attributes = _in_millimetres(*batch, frame, scan.path)
+        for xyz, attributes in read_shard(shard, wanted):
+            if (real := scan.is_real(attributes, noise)) is not None:
+                xyz, attributes = _only(real, xyz, attributes)
+            if not len(xyz[0]):
+                continue
+            (x, y, z), attributes = _in_millimetres(xyz, attributes, frame, scan.path)
             columns = {
                 name: values.astype(dtypes[name])
                 for source in sources

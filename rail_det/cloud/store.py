@@ -1,5 +1,6 @@
 """A survey's points on disk, by tile: each byte is decoded once, in any order, and never all at once."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -9,8 +10,10 @@ import numpy as np
 
 from rail_det.cloud.columns import ColumnSource
 from rail_det.cloud.decoding import RECORDS, decode_shard, dtypes_of
+from rail_det.cloud.thinning import CROWDED_POINTS, thinned
 from rail_det.cloud.tiles import Tiles
 from rail_det.errors import RailDetError
+from rail_det.formats.files import replacing
 from rail_det.formats.gps_time import Period, period_of
 from rail_det.formats.scans import Survey
 from rail_det.geometry.grids import ranges
@@ -18,6 +21,12 @@ from rail_det.jobs.executors import Workers
 from rail_det.jobs.work import Work, file_state
 
 _BATCH_POINTS = 4_000_000
+_MOST_IGNORED_SHARE = 0.9  # of a scan's points that may be withheld or noise
+_log = logging.getLogger(__name__)
+
+
+def _by_tile(rows: np.ndarray) -> np.ndarray:
+    return np.asfortranarray(rows[np.argsort(rows[:, 0], kind="stable")])
 
 
 @dataclass(frozen=True)
@@ -46,12 +55,33 @@ class Store:
         times = [
             (one.gps_times, shard.scan.standard_time) for one, shard in zip(decoded, shards, strict=True)
         ]
-        return Store(
-            folder,
-            np.asfortranarray(rows[np.argsort(rows[:, 0], kind="stable")]),
-            dtypes_of(columns),
-            period_of(times),
-        )
+        total = sum(scan.count for scan in survey.scans)
+        if (ignored := total - int(rows[:, 3].sum())) > _MOST_IGNORED_SHARE * total:
+            raise RailDetError(
+                f"{ignored:,} of the {total:,} points of {survey.name} are withheld, invalid, or classified as noise "
+                "(7 or 18), and are ignored. If they are real, clear their flags or classes."
+            )
+        _log.info("%d points are withheld, invalid or noise", ignored)
+        store = Store(folder, _by_tile(rows), dtypes_of(columns), period_of(times))
+        return store._without_crowds(workers, len(shards))
+
+    def _without_crowds(self, workers: Workers, first_number: int) -> "Store":
+        """Each tile with too many points is thinned into a shard of its own."""
+        keys, first = np.unique(self.rows[:, 0], return_index=True)
+        crowded = keys[np.add.reduceat(self.rows[:, 3], first) > CROWDED_POINTS]
+        if not len(crowded):
+            return self
+        tasks = [(self.part(crowded[n : n + 1]), first_number + n) for n in range(len(crowded))]
+        rows = workers.run("Thinning", Store._thin, tasks)
+        return replace(self, rows=_by_tile(np.vstack([self.rows[~np.isin(self.rows[:, 0], crowded)], *rows])))
+
+    def _thin(self, number: int) -> np.ndarray:
+        batch = np.cumsum(self.rows[:, 3]) // _BATCH_POINTS
+        tile = thinned(replace(self, rows=self.rows[batch == n]).load() for n in np.unique(batch))
+        for name, values in {RECORDS: tile.records, **tile.columns}.items():
+            with replacing(self.folder / f"{number}.{name}") as draft:
+                draft.write_bytes(values.data)
+        return np.array([tile.keys[0], number, 0, len(tile.records)])
 
     @property
     def keys(self) -> np.ndarray:

@@ -20,7 +20,7 @@ PASSES = 1 << 14
 SAME_RUN_PASSES = 2  # pass numbers that are further apart than this belong to other runs
 _MIDDLE = 1 << 30  # tile numbers are stored with this added, so that they are never negative
 _Z_ZERO = 1 << 23
-Z_SHIFT, CELL_SHIFT = np.uint64(40), np.uint64(32)
+Z_SHIFT, PLACE_SHIFT = np.uint64(40), np.uint64(14)
 
 _WITHIN = np.arange(1 << 13, dtype=np.int64)
 _X_BITS = (_WITHIN >> 9 << 36) | ((_WITHIN & 511) << 23)
@@ -145,7 +145,7 @@ class Tiles:
             records = self.records[starts[tile] : starts[tile] + self.counts[tile]]
             index = np.flatnonzero(wanted.take(cells_of(records)))
             index = index[np.argsort(records.take(index))]
-            places = records.take(index) >> np.uint64(14)
+            places = records.take(index) >> PLACE_SHIFT
             found.append(
                 starts[tile] + index[np.concatenate([[True], places[1:] != places[:-1]])[: len(index)]]
             )
@@ -167,6 +167,12 @@ def _runs_of(passes: np.ndarray) -> np.ndarray:
 
 def _taken(columns: Mapping[str, np.ndarray], index: np.ndarray) -> dict[str, np.ndarray]:
     return {name: values.take(index) for name, values in columns.items()}
+
+
+def snapped(records: np.ndarray, bits: int) -> np.ndarray:
+    """Records moved to the centres of voxels whose side is ``2 ** bits`` millimetres, up to 512."""
+    each_axis = (1 << 40) + (1 << 23) + (1 << 14)
+    return records & ~np.uint64(((1 << bits) - 1) * each_axis) | np.uint64((1 << bits - 1) * each_axis)
 
 
 def cells_of(records: np.ndarray) -> np.ndarray:

@@ -75,7 +75,7 @@ def fit_foot(scan: PieceScan, detection: Detection) -> Detection:
         (points.xyz - origin) @ map_from_track,
         points.run,
         1.0 if proposal[1] > np.interp(proposal[0], *scan.track.T) else -1.0,
-        scan.pose_accuracy,
+        scan.pose.at(origin[:2]),
         scan.model.proposal_error,
     )
     place = tuple((origin + map_from_track @ foot.xyz).tolist())

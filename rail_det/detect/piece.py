@@ -1,6 +1,6 @@
 """Detection in one piece: the task that every kind of worker runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from rail_det.detect.candidates import propose
 from rail_det.detect.coverage import covered_stretches, observed_area
 from rail_det.detect.measuring import at_box_centres
 from rail_det.detect.models import Model, load_model
+from rail_det.detect.plausibility import wire_heights
 from rail_det.detect.recipes import Recipe
 from rail_det.detect.types import PieceResult, PieceScan
 from rail_det.errors import RailDetError, one_line
@@ -21,6 +22,7 @@ from rail_det.jobs.work import Work, cached
 from rail_det.prepare.cutters import Piece
 from rail_det.prepare.inputs import Inputs
 from rail_det.prepare.plan import Plan
+from rail_det.track.pose import PoseAccuracy
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Settings:
     model_path: Path
     model_sha256: str
     recipe: Recipe
-    pose_accuracy: float  # metres per axis
+    pose: PoseAccuracy
 
     @property
     def model(self) -> Model:
@@ -36,7 +38,7 @@ class Settings:
 
     @property
     def cache_key(self) -> tuple:
-        return self.model_sha256, self.recipe.name, self.pose_accuracy
+        return self.model_sha256, self.recipe.name, self.pose.xy, self.pose.sigma
 
 
 def detect_piece(store: Store, piece: Piece, settings: Settings) -> PieceResult:
@@ -48,7 +50,7 @@ def detect_piece(store: Store, piece: Piece, settings: Settings) -> PieceResult:
     if levelled is None:
         return PieceResult(seconds=timed.seconds)
     with timed("detect"):
-        scan = PieceScan(piece, tiles, levelled, settings.model, settings.pose_accuracy)
+        scan = PieceScan(piece, tiles, levelled, settings.model, settings.pose)
         found = propose(scan)
         for refine in recipe.finding:
             found = refine(scan, found)
@@ -59,7 +61,7 @@ def detect_piece(store: Store, piece: Piece, settings: Settings) -> PieceResult:
     with timed("coverage"):
         covered, observed = covered_stretches(scan), observed_area(scan)
         picture = PiecePicture.of(levelled.points, levelled.map_from_piece, piece.window, levelled.ground.at)
-    return PieceResult(detections, covered, observed.wkb_hex, picture, timed.seconds)
+    return PieceResult(detections, covered, observed.wkb_hex, picture, wire_heights(scan), timed.seconds)
 
 
 def _task(store: Store, piece: Piece, settings: Settings) -> dict[str, Any]:
@@ -80,10 +82,10 @@ def detect_pieces(
     parts = {
         n: part for n, piece in enumerate(plan.pieces) if (part := inputs.points_for(piece, store)).count
     }
-    tasks = [(folder / f"{n}.json", _task, part, plan.pieces[n], settings) for n, part in parts.items()]
+    poses = settings.pose.around([piece.outline for piece in plan.pieces])
+    tasks = [
+        (folder / f"{n}.json", _task, part, plan.pieces[n], replace(settings, pose=poses[n]))
+        for n, part in parts.items()
+    ]
     done = dict(zip(parts, map(PieceResult.from_json, workers.run("Detecting", cached, tasks)), strict=True))
-    if not any(result.covered for result in done.values()):
-        raise RailDetError(
-            f"{inputs.survey.name} has no ground along the trajectory, so nothing can be detected."
-        )
     return [done.get(n, PieceResult()) for n in range(len(plan.pieces))]

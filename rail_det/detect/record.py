@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import laspy
+import numpy as np
 import onnxruntime
 import pdal
 import pyproj
@@ -16,18 +17,29 @@ import pyproj
 import rail_det
 from rail_det.detect.piece import Settings
 from rail_det.detect.types import PieceResult
+from rail_det.formats.crs import epoch_in
 from rail_det.formats.gps_time import Period
 from rail_det.prepare.inputs import Inputs
+from rail_det.prepare.plan import Plan
 
 
 def run_record(
-    inputs: Inputs, surveyed: Period | None, settings: Settings, alignment: Path | None, start_chainage: float
+    inputs: Inputs,
+    surveyed: Period | None,
+    plan: Plan,
+    settings: Settings,
+    alignment: Path | None,
+    start_chainage: float,
+    epoch: float | None,
 ) -> dict[str, Any]:
     """Files are named without their folders, as the register goes to other people."""
     source, survey, info = inputs.source, inputs.survey, settings.model.info
+    poses = settings.pose.around([piece.outline for piece in plan.pieces])
+    sigmas = [pose.at(piece.map_from_aligned[:2, 3]) for pose, piece in zip(poses, plan.pieces, strict=True)]
     return {
         "made": datetime.now(timezone.utc).isoformat(timespec="seconds"),
         "surveyed": surveyed and surveyed.to_json(),
+        "epoch": epoch or epoch_in(source.crs) or (surveyed and surveyed.epoch),
         "scans": [
             {"name": scan.path.name, "bytes": scan.path.stat().st_size, "points": scan.count}
             for scan in survey.scans
@@ -43,7 +55,8 @@ def run_record(
             "crs": source.crs,
             "trajectory_crs": source.trajectory_crs,
             "start_chainage": start_chainage,
-            "pose_accuracy": settings.pose_accuracy,
+            "pose_accuracy": round(float(np.median(sigmas)), 4),
+            "pose_accuracy_from": settings.pose.source,
         },
         "model": {
             "name": settings.model_path.name,

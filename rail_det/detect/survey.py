@@ -8,9 +8,11 @@ from rail_det.catalogue import CATALOGUE
 from rail_det.cloud.store import Store
 from rail_det.detect.assembly import assemble
 from rail_det.detect.piece import Settings, detect_pieces
+from rail_det.detect.plausibility import check_inputs, warnings_about
 from rail_det.detect.recipes import recipe_named
 from rail_det.detect.record import run_record, timings
 from rail_det.errors import RailDetError
+from rail_det.formats.crs import EPOCHS
 from rail_det.formats.model import model_file
 from rail_det.formats.outputs import checksum
 from rail_det.formats.register import Register
@@ -22,9 +24,8 @@ from rail_det.prepare.inputs import Inputs, Source
 from rail_det.register.history import home_of, read_history
 from rail_det.report.publishing import check_destination, publish_detected
 from rail_det.track.alignment import part_beside, read_alignment
+from rail_det.track.pose import PoseAccuracy
 
-POSE_ACCURACY_M = 0.015  # per axis: post-processed GNSS and inertial navigation under an open sky
-_WORST_POSE_M = 10.0
 _log = logging.getLogger(__name__)
 
 
@@ -35,11 +36,12 @@ def detect(
     recipe: str = "default",
     alignment: Path | None = None,
     start_chainage: float = 0.0,
-    pose_accuracy: float = POSE_ACCURACY_M,
+    pose_accuracy: float | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     progress: bool = False,
     previous: Path | None = None,
+    epoch: float | None = None,
 ) -> Register:
     """Write ``assets.gpkg``, ``assets.csv``, ``report.html`` and ``run.json`` to ``out``, and return the register.
 
@@ -48,15 +50,14 @@ def detect(
     """
     out, timed = Path(out), Stopwatch(_log)
     with timed("open"):
-        if not 0 <= pose_accuracy <= _WORST_POSE_M or not math.isfinite(start_chainage):
-            raise RailDetError(
-                f"--pose-accuracy must be from 0 to {_WORST_POSE_M:g} m, and --start-chainage a number."
-            )
+        if not math.isfinite(start_chainage) or (epoch is not None and not EPOCHS[0] <= epoch <= EPOCHS[1]):
+            raise RailDetError("--start-chainage must be a number, and --epoch a year such as 2026.5.")
         inputs = Inputs.open(source)
         owners_line = None if alignment is None else read_alignment(alignment, inputs.survey.frame)
         if owners_line is not None and inputs.trips:
             part_beside(owners_line, [trip.line for trip in inputs.trips], alignment)
-        settings = _settings(model, recipe, pose_accuracy, source.half_width)
+        pose = PoseAccuracy.of(pose_accuracy, inputs.logs, inputs.survey.frame)
+        settings = _settings(model, recipe, pose, source.half_width)
         earlier = None if previous is None else read_history(home_of(Path(previous)))
         check_destination(out)
 
@@ -71,21 +72,23 @@ def detect(
                     plan.routes if owners_line is None else [part_beside(owners_line, plan.routes, alignment)]
                 )
                 results = detect_pieces(inputs, store, plan, settings, work, pool)
+        check_inputs(inputs, store, plan, results)
         detections = [one for result in results for one in result.detections]
         for merge in stages.merging:
             detections = merge(detections, plan, catalogue)
-        record = run_record(inputs, store.surveyed, settings, alignment, start_chainage)
-        reference = LinearReference(lines).starting_at(start_chainage)
+        record = run_record(inputs, store.surveyed, plan, settings, alignment, start_chainage, epoch)
+        reference = LinearReference(lines, ends=owners_line is not None).starting_at(start_chainage)
         register = assemble(
             detections, results, plan, reference, catalogue, record | timings(timed.seconds, results)
         )
+        register.record["warnings"] = warnings_about(register)
         with timed("write"):
             return publish_detected(register, out, [scan.path for scan in inputs.survey.scans], earlier)
 
 
-def _settings(model: Path | None, recipe: str, pose_accuracy: float, half_width: float) -> Settings:
+def _settings(model: Path | None, recipe: str, pose: PoseAccuracy, half_width: float) -> Settings:
     path = model_file(model)
-    settings = Settings(path, checksum(path), recipe_named(recipe), pose_accuracy)
+    settings = Settings(path, checksum(path), recipe_named(recipe), pose)
     if (trained := settings.model.info.recipe) != recipe:
         raise RailDetError(
             f"{path} learned from pieces of the {trained} recipe, and cannot read those of the {recipe} recipe. "

@@ -12,6 +12,7 @@ from rail_det.formats.pictures import PiecePicture
 from rail_det.geometry.frames import invert, transform
 from rail_det.prepare.cutters import Piece
 from rail_det.prepare.preprocess import Levelled
+from rail_det.track.pose import PoseAccuracy
 
 Vector = tuple[float, ...]
 
@@ -24,7 +25,7 @@ class PieceScan:
     tiles: Tiles  # its unthinned points; ``tiles.around`` gives them with their runs and the recipe's columns
     levelled: Levelled  # its thinned points, and its frame
     model: Model
-    pose_accuracy: float  # metres per axis
+    pose: PoseAccuracy
 
     @cached_property
     def track(self) -> np.ndarray:
@@ -61,6 +62,7 @@ class PieceResult:
     covered: list[list[float]] = field(default_factory=list)  # from and to, as stations on its route
     observed: str | None = None  # the ground that was seen, as hexadecimal WKB
     picture: PiecePicture | None = None
+    wire_heights: list[float] = field(default_factory=list)  # roughly, to check the scan's units by
     seconds: dict[str, float] = field(default_factory=dict)  # by step
 
     def to_json(self) -> dict[str, Any]:
@@ -70,4 +72,11 @@ class PieceResult:
     def from_json(content: dict[str, Any]) -> "PieceResult":
         detections = [Detection(**one) for one in content["detections"]]
         picture = content["picture"] and PiecePicture(**content["picture"])
-        return PieceResult(detections, content["covered"], content["observed"], picture, content["seconds"])
+        return PieceResult(
+            detections,
+            content["covered"],
+            content["observed"],
+            picture,
+            content["wire_heights"],
+            content["seconds"],
+        )

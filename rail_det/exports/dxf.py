@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import ezdxf
+import numpy as np
 from ezdxf import colors, zoom
 from ezdxf.units import InsertUnits
 
@@ -29,12 +30,10 @@ def write_dxf(handover: Handover, path: Path) -> None:
             block.add_circle((0, 0), _CIRCLE_RADIUS_M / unit)
         block.add_attdef("ID", (_TEXT_ASIDE_M / unit, 0), height=_TEXT_HEIGHT_M / unit)
     space, assets = document.modelspace(), handover.assets()
-    for asset in assets.fillna({"heading": 90}).to_dict("records"):
+    for asset, yaw in zip(assets.to_dict("records"), np.degrees(handover.yaws()).round(1), strict=True):
         x, y, z = asset["x"], asset["y"], asset["z"] * height_unit / unit  # a drawing has one unit
         layer = {"layer": asset["class"]}
-        insert = space.add_blockref(
-            asset["class"], (x, y, z), layer | {"rotation": (90 - asset["heading"]) % 360}
-        )
+        insert = space.add_blockref(asset["class"], (x, y, z), layer | {"rotation": yaw % 360})
         insert.add_attrib(
             "ID", asset["id"], (x + _TEXT_ASIDE_M / unit, y, z), layer | {"height": _TEXT_HEIGHT_M / unit}
         )

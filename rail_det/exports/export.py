@@ -11,7 +11,7 @@ from pyproj import CRS
 from rail_det.errors import RailDetError, about
 from rail_det.exports import gis
 from rail_det.exports.handover import Handover
-from rail_det.formats.crs import horizontal, parse_crs, same_plan
+from rail_det.formats.crs import epoch_in, is_dynamic, parse_crs, same_plan, tied
 from rail_det.formats.outputs import OutputSet
 from rail_det.formats.register import (
     CSV,
@@ -75,6 +75,13 @@ def export(
     use_grids(grids)
     source = stated_crs(CRS(register.frame.crs), source_crs)
     target = source if crs is None else parse_crs(crs)
+    epoch = epoch_in(source_crs, "--source-crs") or register.record.get("epoch")
+    if (wanted := epoch_in(crs)) is not None:
+        if is_dynamic(source) and wanted != epoch:
+            raise RailDetError(
+                f"--crs {crs}: coordinates cannot be moved to another epoch. Export to a static frame."
+            )
+        epoch = wanted
     radii = register.assets["radius_95"].dropna()
     limit = float(np.clip(radii.median(), *_ROUTE_LIMITS_M)) if len(radii) else _EMPTY_LIMIT_M
     if to.suffix.lower() == ".geojson":
@@ -82,7 +89,7 @@ def export(
             raise RailDetError(
                 f"{to}: GeoJSON is always in WGS 84 longitude and latitude. Leave out --crs, or export a GeoPackage."
             )
-        source, target, limit = horizontal(source), _GEOJSON, _WGS84_ITSELF_M
+        source, target, limit = tied(source), _GEOJSON, _WGS84_ITSELF_M
     with about(home):
         way = reprojection(
             source,
@@ -90,6 +97,7 @@ def export(
             register.frame.to_scan(np.vstack(register.routes)[:, :2]),
             limit,
             source_crs is not None,
+            epoch,
         )
     record = (
         _FORMAT.stamp

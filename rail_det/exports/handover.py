@@ -9,7 +9,7 @@ import shapely
 
 from rail_det.errors import RailDetError
 from rail_det.formats.assets import COLUMNS, feet, with_feet
-from rail_det.formats.crs import horizontal
+from rail_det.formats.crs import axes_of, compass_from, horizontal
 from rail_det.formats.register import Register
 from rail_det.formats.reprojection import Reprojection
 
@@ -29,22 +29,28 @@ class Handover:
             shapes, lambda xy: self.convert(np.column_stack([xy, np.full(len(xy), height)]))[:, :2]
         )
 
+    def _ahead(self) -> np.ndarray:
+        """A metre along each asset's heading, shaped (n, 2) in the target's x and y. NaN where it has none."""
+        table = self.register.assets
+        bearing = np.radians(table["heading"].to_numpy())
+        step = np.nan_to_num(np.column_stack([np.sin(bearing), np.cos(bearing), 0 * bearing]))
+        ahead = (self.convert(feet(table) + step) - self.convert(feet(table)))[:, :2]
+        return np.where(np.isnan(bearing)[:, None], np.nan, ahead)
+
+    def yaws(self) -> np.ndarray:
+        """The register's headings as a drawing needs them: radians from the target's x towards its y, or else 0."""
+        x, y = self._ahead().T
+        return np.nan_to_num(np.arctan2(y, x))
+
     def assets(self) -> pd.DataFrame:
         """The register's columns: feet and headings converted, and radii grown by the conversion's accuracy."""
         table, target = self.register.assets, self.reprojection.target
         xyz = self.convert(feet(table))
         if self.reprojection.transformer is not None:
-            bearing = np.radians(table["heading"].fillna(0).to_numpy())
-            east, north, _ = (
-                self.convert(feet(table) + np.column_stack([np.sin(bearing), np.cos(bearing), 0 * bearing]))
-                - xyz
-            ).T
+            east, north = (self._ahead() @ compass_from(axes_of(target))).T
             east = east * np.cos(np.radians(xyz[:, 1])) if horizontal(target).is_geographic else east
             radius = np.hypot(table["radius_95"], self.reprojection.accuracy).round(3)
-            heading = np.where(
-                table["heading"].isna(), np.nan, np.degrees(np.arctan2(east, north)).round(1) % 180
-            )
-            table = table.assign(heading=heading, radius_95=radius)
+            table = table.assign(heading=np.degrees(np.arctan2(east, north)).round(1) % 180, radius_95=radius)
         return with_feet(table, xyz, target)[list(COLUMNS)]
 
     def require_a_grid(self, kind: str) -> None:

@@ -134,13 +134,11 @@ def write_ifc(handover: Handover, path: Path) -> None:
     _georeference(model, context, handover, origin)
     own = handover.register.assets
     bearing = np.radians(own["heading"])
-    reaches = (
-        2
-        * (own["box_dx"] * np.sin(bearing) + own["box_dy"] * np.cos(bearing))
-        * np.sign(np.cos(np.radians(assets["heading"]) - bearing))
-    )
+    reaches = 2 * (own["box_dx"] * np.sin(bearing) + own["box_dy"] * np.cos(bearing))
     elements = []
-    for asset, at, reach in zip(rows_of(assets), metres - origin, reaches.fillna(0), strict=True):
+    for asset, at, yaw, reach in zip(
+        rows_of(assets), metres - origin, handover.yaws(), reaches.fillna(0), strict=True
+    ):
         asset_class = handover.register.catalogue[asset["class"]]
         element = model.create_entity(
             asset_class.ifc_entity,
@@ -152,7 +150,7 @@ def write_ifc(handover: Handover, path: Path) -> None:
         )
         element.ObjectPlacement = model.createIfcLocalPlacement(
             railway.ObjectPlacement,
-            _placement(model, at, 0 if asset["heading"] is None else np.radians(90 - asset["heading"])),
+            _placement(model, at, yaw),
         )
         element.Representation = _body(model, body, asset, asset_class, reach)
         _properties(

@@ -10,11 +10,11 @@ from rail_det.exports.handover import Handover
 from rail_det.formats.assets import boxes, feet
 from rail_det.formats.crs import horizontal
 from rail_det.formats.las import writing
-from rail_det.formats.scans import Survey, read_shard
+from rail_det.formats.las_output import header_for, records
+from rail_det.formats.scans import NOISE_CLASSES, Survey
 from rail_det.geometry.frames import turned
 from rail_det.geometry.grids import cell_keys
 
-_KEPT = ("intensity", "gps_time", "run")
 _CELL_M, _CELL_MARGIN_M = 16.0, 4.0  # points are taken by cell, with the boxes that may reach into it
 _BESIDE_BOX_M, _ABOVE_BOX_M, _ABOVE_FOOT_M, _AROUND_FOOT_M = 0.15, 0.4, 0.08, 0.45
 # A stay rises to this share of its box's height. Its points lie this near that line, at its foot and at its end.
@@ -69,36 +69,20 @@ class _Labeller:
 
 def write_laz(handover: Handover, path: Path, survey: Survey) -> None:
     target, labeller = handover.reprojection.target, _Labeller(handover)
-    kept = [name for name in _KEPT if all(scan.field(name) for scan in survey.scans)]
-    header = laspy.LasHeader(version="1.4", point_format=6)
-    extra = [("label", "u1"), ("uid", "u4"), *([("run", "u2")] if "run" in kept else [])]
-    header.add_extra_dims([laspy.ExtraBytesParams(*field) for field in extra])
+    header = header_for(
+        survey.scans, target, [laspy.ExtraBytesParams("label", "u1"), laspy.ExtraBytesParams("uid", "u4")]
+    )
     step = 5e-9 if horizontal(target).is_geographic else 0.001
     route = handover.register.routes[0]
     header.scales, header.offsets = (
         np.array([step, step, 0.001]),
         np.array([*handover.convert(route[len(route) // 2 :, :3][:1] * [1, 1, 0])[0, :2].round(), 0]),
     )
-    header.vlrs.append(
-        laspy.vlrs.known.WktCoordinateSystemVlr(
-            target.to_wkt("WKT1_GDAL")
-            if len(horizontal(target).axis_info) == len(target.axis_info) or target.is_compound
-            else target.to_wkt()
-        )
-    )
-    header.global_encoding.wkt = True
     with writing(path, header) as writer:
         for shard in survey.shards():
-            names = {name: str(shard.scan.field(name)) for name in kept}
-            for columns, attributes in read_shard(shard, list(names.values())):
-                xyz = np.column_stack(columns)
-                real = np.isfinite(xyz).all(axis=1)
-                if not real.any():
-                    continue
-                points = laspy.ScaleAwarePointRecord.zeros(real.sum(), header=header)
-                points.x, points.y, points.z = handover.reprojection(xyz[real]).T
-                points.uid = uids = labeller.uids(handover.register.frame.to_metres(xyz[real]))
-                points.label, points.array["bit_fields"] = labeller.labels[uids], 0x11
-                for name, own in names.items():
-                    points.array[name] = np.nan_to_num(attributes[own][real])
+            for xyz, points in records(shard, header):
+                points.x, points.y, points.z = handover.reprojection(xyz).T
+                uids = labeller.uids(handover.register.frame.to_metres(xyz))
+                uids[np.isin(points.classification, NOISE_CLASSES) | (np.asarray(points.withheld) > 0)] = 0
+                points.uid, points.label = uids, labeller.labels[uids]
                 writer.write_points(points)

@@ -58,7 +58,9 @@ def reviewed_stretch(
     """From and to, as chainage. By default it takes in the first and the last asset that was decided on."""
     if start is not None and end is not None:
         return min(start, end), max(start, end)
-    decided = [row["chainage"] for row in register.rows.values() if row["review"]]
+    decided = [
+        row["chainage"] for row in register.rows.values() if row["review"] and row["chainage"] is not None
+    ]
     if not decided:
         raise RailDetError(
             f"{name} has not been reviewed. Give the folder that `rail-det review` wrote, "

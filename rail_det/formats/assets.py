@@ -88,7 +88,8 @@ def located(table: pd.DataFrame, reference: LinearReference) -> pd.DataFrame:
 
 def _placed(foot: tuple[float, ...], reference: LinearReference) -> Row:
     found = reference.locate(np.array([foot[:2]]))
-    along = {"chainage": round(float(found.chainage[0]), 3), "offset": round(float(found.offset[0]), 3)}
+    along = {"chainage": found.chainage[0], "offset": found.offset[0]}
+    along = {name: None if np.isnan(value) else round(float(value), 3) for name, value in along.items()}
     return (
         dict(zip("xyz", foot, strict=False)) | along | {"radius_95": POINTED_RADIUS_M, "method": BY_REVIEWER}
     )

@@ -1,14 +1,19 @@
 """Coordinate systems, and the metric frame that all the work is done in."""
 
+import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import pyproj
 import shapely
 from pyproj import CRS, Transformer
+from pyproj.database import Unit, query_crs_info
+from pyproj.enums import PJType
+from pyproj.transformer import TransformerGroup
 
 from rail_det.errors import RailDetError
 
@@ -19,9 +24,23 @@ _EARTH = pyproj.Geod(ellps="GRS80")
 _MOST_DISTORTION = 0.005  # a projection that stretches more, as Web Mercator does, is not worked in
 
 
+_EPOCH = re.compile(r"\s*@\s*(\d+(?:\.\d*)?)\s*$")
+EPOCHS = (1980.0, 2100.0)  # in decimal years
+_COMPASS = {"e": (1, 0), "n": (0, 1), "w": (-1, 0), "s": (0, -1)}
+
+
+def epoch_in(text: str | None, option: str = "--crs") -> float | None:
+    """The year in a CRS such as ``EPSG:9000@2026.0``."""
+    if not (found := _EPOCH.search(text or "")):
+        return None
+    if not EPOCHS[0] <= float(found[1]) <= EPOCHS[1]:
+        raise RailDetError(f"{option} {text} has no year after the @.")
+    return float(found[1])
+
+
 def parse_crs(text: str, option: str = "--crs") -> CRS:
     try:
-        return CRS.from_user_input(SITE_GRID if text.strip().lower() == "local" else text)
+        return CRS.from_user_input(SITE_GRID if text.strip().lower() == "local" else _EPOCH.sub("", text))
     except pyproj.exceptions.CRSError:
         raise RailDetError(
             f"{option} {text} is not a CRS. Give a code such as EPSG:25831, or 'local' for a site grid."
@@ -41,6 +60,69 @@ def horizontal(crs: CRS) -> CRS:
 def vertical(crs: CRS) -> CRS | None:
     crs = _unbound(crs)
     return _unbound(crs.sub_crs_list[1]) if crs.is_compound else None
+
+
+@lru_cache(maxsize=32)
+def tied(crs: CRS) -> CRS:
+    """The horizontal CRS, with the file's own shift to WGS 84 (TOWGS84) if PROJ knows none for its datum."""
+    bound = crs.sub_crs_list[0] if crs.sub_crs_list and not crs.is_bound else crs
+    if not bound.is_bound:
+        return horizontal(crs)
+    with warnings.catch_warnings(), offline():
+        warnings.simplefilter("ignore")  # that a grid is missing
+        known = TransformerGroup(horizontal(crs), "EPSG:4326", allow_ballpark=False).transformers
+    return (
+        horizontal(crs)
+        if known
+        else pyproj.crs.BoundCRS(horizontal(crs), bound.target_crs, bound.coordinate_operation)
+    )
+
+
+def is_dynamic(crs: CRS) -> bool:
+    """Whether coordinates in it change as the tectonic plates move, as they do in ITRF."""
+    datum = horizontal(crs).datum
+    return datum is not None and datum.type_name.startswith("Dynamic")
+
+
+def axes_of(crs: CRS) -> str:
+    """Where x and y point in a file, as two of the letters e, n, w and s. Krovak's "sw" is left-handed."""
+    letters = "".join(axis.direction[0] for axis in horizontal(crs).axis_info).lower()
+    cardinal = all(axis.direction in ("east", "north", "west", "south") for axis in horizontal(crs).axis_info)
+    # Files put east before north whatever the CRS says. Both axes of a polar grid point the same way.
+    return (
+        letters if cardinal and letters != "ne" and sum(letter in "ns" for letter in letters) == 1 else "en"
+    )
+
+
+def compass_from(axes: str) -> np.ndarray:
+    """The 2×2 matrix that turns rows of x and y into rows of east and north."""
+    return np.array([_COMPASS[letter] for letter in axes], float)
+
+
+def with_height_unit(crs: CRS, unit: Unit) -> CRS:
+    """The CRS with its heights in another unit, on the same datum."""
+    if np.isclose(units(crs)[1], unit.conv_factor, rtol=1e-8):
+        return crs
+    unknown = {
+        "type": "VerticalCRS",
+        "name": "Height",
+        "datum": {"type": "VerticalReferenceFrame", "name": "unknown"},
+    }
+    heights = own.to_json_dict() if (own := vertical(crs)) else unknown
+    heights.pop("id", None)
+    described = {"type": "LinearUnit", "name": unit.name, "conversion_factor": unit.conv_factor}
+    axis = {"name": "Gravity-related height", "abbreviation": "H", "direction": "up", "unit": described}
+    heights |= {
+        "name": f"{heights['name']} ({unit.name})",
+        "coordinate_system": {"subtype": "vertical", "axis": [axis]},
+    }
+    # The registered CRS of that datum and unit, where there is one, is what other programs know it by.
+    listed = query_crs_info("EPSG", PJType.VERTICAL_CRS)
+    registered = (
+        CRS(int(one.code)) for one in listed if own and one.name.startswith(own.name.split(" (")[0])
+    )
+    scaled = next((one for one in registered if one.equals(CRS(heights))), CRS(heights))
+    return CRS(pyproj.crs.CompoundCRS(f"{horizontal(crs).name} + {scaled.name}", [tied(crs), scaled]))
 
 
 def is_local(crs: CRS) -> bool:
@@ -64,11 +146,10 @@ def same_plan(first: CRS, second: CRS) -> bool:
 
 
 def agree(first: CRS, second: CRS) -> bool:
-    """Whether two CRSs can describe one survey. One may name a height system where the other is silent."""
-    a, b = vertical(first), vertical(second)
-    return same_plan(first, second) and (
-        a is None or b is None or a.equals(b) or (a.to_epsg() or -1) == b.to_epsg()
-    )
+    """Whether two CRSs can describe one survey. One may name a height datum where the other does not."""
+    a, b = (heights.datum if (heights := vertical(crs)) else None for crs in (first, second))
+    named = [datum for datum in (a, b) if datum is not None and datum.name.lower() != "unknown"]
+    return same_plan(first, second) and (len(named) < 2 or a == b)
 
 
 @contextmanager
@@ -91,7 +172,7 @@ def roughly(source: CRS, target: CRS, xy: np.ndarray) -> np.ndarray:
             f"nothing ties {source.name} to {target.name}. A site grid needs x and y in that same grid."
         )
     with offline():
-        transformer = Transformer.from_crs(horizontal(source), horizontal(target), always_xy=True)
+        transformer = Transformer.from_crs(tied(source), tied(target), always_xy=True)
         return np.column_stack(transformer.transform(*xy.T.tolist()))
 
 
@@ -103,12 +184,17 @@ def _projector(crs: str, projection: str) -> Transformer:
 
 @dataclass(frozen=True)
 class MetricFrame:
-    """A scan's CRS in metres: scaled if it is in feet, projected about the survey if it is in degrees."""
+    """A scan's CRS in metres, with x east and y north.
+
+    It is scaled if the CRS is in feet, turned or mirrored if its axes point elsewhere, and projected about the survey
+    if it is in degrees.
+    """
 
     crs: str
     plan_unit: float
     height_unit: float
     projection: str | None = None
+    axes: str = "en"  # of the scan, as ``axes_of`` gives them
 
     @staticmethod
     def of(crs: CRS, near: np.ndarray) -> "MetricFrame":
@@ -127,16 +213,24 @@ class MetricFrame:
                 f"the coordinates ({near[0]:.1f}, {near[1]:.1f}) cannot be in {crs.name}. Check the CRS."
             )
         if flat.is_projected and abs(100 / _EARTH.line_length(lon, lat) - 1) < _MOST_DISTORTION:
-            return MetricFrame(crs.to_wkt(), *units(crs))
+            return MetricFrame(crs.to_wkt(), *units(crs), axes=axes_of(crs))
         conversion = pyproj.crs.coordinate_operation.TransverseMercatorConversion(
             round(lat[0], 1), round(lon[0], 1)
         )
         projection = pyproj.crs.ProjectedCRS(conversion, geodetic_crs=flat.geodetic_crs)
         return MetricFrame(crs.to_wkt(), *units(crs), projection.to_wkt())
 
+    @property
+    def only_scales(self) -> bool:
+        return self.projection is None and self.axes == "en"
+
     def _convert(self, points: np.ndarray, inverse: bool) -> np.ndarray:
         scale = np.array([self.plan_unit, self.plan_unit, self.height_unit])[: points.shape[1]]
         converted = points / scale if inverse else points * scale
+        if self.axes != "en":
+            converted[:, :2] = converted[:, :2] @ (
+                compass_from(self.axes).T if inverse else compass_from(self.axes)
+            )
         if self.projection is not None:
             projector = _projector(self.crs, self.projection)
             x, y = (

@@ -14,7 +14,7 @@ import numpy as np
 WEEK_S = 604_800
 _YEAR_S = 31_557_600
 _GPS_EPOCH_S = 315_964_800  # 6 January 1980, as Unix time
-_ADJUSTMENT_S = 1_000_000_000
+ADJUSTMENT_S = 1_000_000_000
 _EARLIEST = datetime(2000, 1, 1, tzinfo=timezone.utc)  # no railway was laser scanned before
 # GPS time was 13 s ahead of UTC in 2000, and gained a second at the start of each of these months.
 _LEAD_IN_2000_S = 13
@@ -28,6 +28,16 @@ _LEAPS = [
 class Period:
     start: datetime
     end: datetime
+
+    @property
+    def epoch(self) -> float:
+        """Its middle, in decimal years."""
+        middle = self.start + (self.end - self.start) / 2
+        return round(
+            middle.year
+            + (middle - datetime(middle.year, 1, 1, tzinfo=timezone.utc)).total_seconds() / _YEAR_S,
+            3,
+        )
 
     def to_json(self) -> dict[str, str]:
         return {name: time.isoformat(timespec="seconds") for name, time in vars(self).items()}
@@ -45,12 +55,20 @@ def utc_of(gps_time: float, standard: bool) -> datetime | None:
     if abs(gps_time) <= (WEEK_S if standard else _YEAR_S):
         return None
     latest = datetime.now(timezone.utc) + timedelta(days=1)
-    adjusted = _from_gps(gps_time + _ADJUSTMENT_S)
+    adjusted = _from_gps(gps_time + ADJUSTMENT_S)
     readings = (adjusted, _from_gps(gps_time), gps_time)
     possible = [unix for unix in readings if _EARLIEST.timestamp() <= unix <= latest.timestamp()]
     if standard and adjusted in possible:
         possible = [adjusted]
     return datetime.fromtimestamp(possible[0], timezone.utc) if len(possible) == 1 else None
+
+
+def earliest(times: np.ndarray) -> int:
+    """The index of the first of some times. Seconds of the week start again on Sunday."""
+    order = np.argsort(times, kind="stable")
+    gaps = np.diff(times[order])
+    rolls_over = 0 <= times.min() <= times.max() <= WEEK_S and gaps.max(initial=0) > WEEK_S / 2
+    return int(order[gaps.argmax() + 1] if rolls_over else order[0])
 
 
 def period_of(samples: Iterable[tuple[np.ndarray, bool]]) -> Period | None:

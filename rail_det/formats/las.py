@@ -3,7 +3,7 @@
 import errno
 import io
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -15,16 +15,20 @@ from laspy import DecompressionSelection as Layers
 
 from rail_det.errors import RailDetError
 
-_OTHER_LAYERS = Layers.ALL_EXTRA_BYTES | Layers.SCAN_ANGLE | Layers.FLAGS | Layers.RGB
+_OTHER_LAYERS = Layers.ALL_EXTRA_BYTES | Layers.SCAN_ANGLE | Layers.FLAGS | Layers.RGB | Layers.NIR
 _LAYERS = {
     "gps_time": Layers.GPS_TIME,
     "classification": Layers.CLASSIFICATION,
+    "withheld": Layers.FLAGS,
     "user_data": Layers.USER_DATA,
     "point_source_id": Layers.POINT_SOURCE_ID,
     "intensity": Layers.INTENSITY,
     "run": Layers.ALL_EXTRA_BYTES,
 }
 _POINTER = 8  # bytes before the first chunk, which say where the chunk table is
+_LEGACY_COUNT = slice(107, 111)  # of a header's bytes
+_CODER_TAIL = 8  # bytes at a chunk's end, without which its last point cannot be decoded
+WAVEFORM_FORMATS = {4: 1, 5: 3, 9: 6, 10: 8}  # and each one's format without the waveform
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,28 @@ def read_header(path: Path, evlrs: bool = False) -> laspy.LasHeader:
         if start[:4] == b"LASF" and needed > path.stat().st_size:
             raise ValueError("its header lists more than the file holds")
         file.seek(0)
-        return laspy.LasHeader.read_from(file, read_evlrs=evlrs)
+        header = laspy.LasHeader.read_from(file, read_evlrs=evlrs)
+    # Some programs fill in only the count of LAS 1.3, which LAS 1.4 keeps beside its own.
+    header.point_count = max(header.point_count, int.from_bytes(start[_LEGACY_COUNT], "little"))
+    # CloudCompare has written a field twice. The first keeps the name.
+    dimensions, taken = header.point_format.dimensions, set()
+    for n, dimension in enumerate(dimensions):
+        name = dimension.name
+        while name in taken:
+            name += "_"
+        dimensions[n] = dimension._replace(name=name)
+        taken.add(name)
+    return header
+
+
+def is_as_declared(path: Path) -> bool:
+    """Whether a program that believes the header reads the file as ``read_header`` does."""
+    with path.open("rb") as file:
+        declared, header = laspy.LasHeader.read_from(file), read_header(path)
+    return (declared.point_count, list(declared.point_format.dimension_names)) == (
+        header.point_count,
+        list(header.point_format.dimension_names),
+    )
 
 
 def _laszip(header: laspy.LasHeader) -> bytes:
@@ -57,6 +82,45 @@ def _chunks(path: Path, header: laspy.LasHeader) -> list[tuple[int, int]]:
         return lazrs.read_chunk_table(file, lazrs.LazVlr(_laszip(header)))
 
 
+def _holds_more(path: Path, header: laspy.LasHeader) -> bool:
+    """Whether points follow those that the header counts, as far as that shows without decoding."""
+    count, size = header.point_count, header.point_format.size
+    with path.open("rb") as file:
+        if not header.are_points_compressed:
+            first = header.offset_to_point_data + count * size
+            later = (header.start_of_first_evlr, header.start_of_waveform_data_packet_record)
+            end = min((start for start in later if start >= first), default=path.stat().st_size)
+            file.seek(first)
+            return end - first >= size and any(file.read(size))  # padding is zeros
+        *earlier, last = _chunks(path, header)
+        before = sum(points for points, _ in earlier)
+        if count <= before or header.point_format.id < 6:
+            return count <= before and last[0] > 0
+        # From format 6, a chunk gives its own count after its first point.
+        file.seek(header.offset_to_point_data + _POINTER + sum(length for _, length in earlier) + size)
+        return before + int.from_bytes(file.read(4), "little") > count
+
+
+def _miscounted(path: Path, count: int) -> RailDetError:
+    return RailDetError(
+        f"{path} holds more points than the {count:,} that its header counts: it was not closed when written, "
+        "or was added to. Export it again."
+    )
+
+
+def _check_last_chunk(file: io.BufferedReader, header: laspy.LasHeader, extent: Extent, path: Path) -> None:
+    """An old format's chunk has no count. If its points can be decoded without its last bytes, it holds more."""
+    *earlier, (_, length) = extent.chunks
+    count = extent.count - sum(points for points, _ in earlier)
+    if count >= extent.chunks[-1][0] or length <= header.point_format.size + _CODER_TAIL:
+        return
+    file.seek(extent.offset + sum(size for _, size in earlier))
+    data, points = file.read(length - _CODER_TAIL), bytearray(count * header.point_format.size)
+    with suppress(lazrs.LazrsError):
+        lazrs.decompress_points_with_chunk_table(data, _laszip(header), points, [(count, len(data))])
+        raise _miscounted(path, header.point_count)
+
+
 def checked_header(path: Path) -> laspy.LasHeader:
     header = read_header(path)
     body, count = path.stat().st_size - header.offset_to_point_data, header.point_count
@@ -68,6 +132,8 @@ def checked_header(path: Path) -> laspy.LasHeader:
     )
     if room < count:
         raise RailDetError(f"{path} is truncated: it holds {room:,} of the {count:,} points in its header.")
+    if count and _holds_more(path, header):
+        raise _miscounted(path, count)
     if not (np.isfinite([*header.scales, *header.offsets]).all() and header.scales.all()):
         raise ValueError("its scales or offsets are not numbers")
     return read_header(path, evlrs=True)
@@ -119,6 +185,8 @@ def decode(
                 raise EOFError("it ends early")
             array = np.frombuffer(buffer, header.point_format.dtype())
             yield laspy.ScaleAwarePointRecord(array, header.point_format, header.scales, header.offsets)
+        if extent.chunks and header.point_format.id < 6:
+            _check_last_chunk(file, header, extent, path)
 
 
 @contextmanager

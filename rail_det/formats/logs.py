@@ -1,6 +1,6 @@
-"""Trajectory logs and drawn lines: text tables, SBET and any vector format."""
+"""Trajectory logs and drawn lines: text tables, NMEA, SBET and any vector format."""
 
-import warnings
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,39 +11,45 @@ import shapely
 from pyproj import CRS
 
 from rail_det.errors import RailDetError
+from rail_det.formats.cells import coordinates, numbers, times
 from rail_det.formats.gps_time import WEEK_S
-from rail_det.formats.tables import ALIASES, TEXT_SUFFIXES, coordinates, find_column, numbers, read_table
+from rail_det.formats.nmea import is_nmea, read_nmea
+from rail_det.formats.tables import (
+    ALIASES,
+    DEVIATION_WORDS,
+    TEXT_SUFFIXES,
+    TIME_ALIASES,
+    find_column,
+    read_table,
+    words_of,
+)
 
+_DEVIATIONS = {
+    "sd_east": ("east", "easting", "e", "x", "lon", "long", "longitude"),
+    "sd_north": ("north", "northing", "n", "y", "lat", "latitude"),
+    "sd_horizontal": ("horizontal", "horiz", "hor", "h", "2d", "xy"),
+}
 _COLUMNS = ALIASES | {
-    "time": (
-        "time",
-        "timestamp",
-        "datetime",
-        "gpstime",
-        "utc",
-        "gpst",
-        "t",
-        "seconds",
-        "sow",
-        "tow",
-        "tijd",
-        "zeit",
-    ),
+    "time": TIME_ALIASES,
     "date": ("date", "datum"),
     "odometer": ("odometer", "odo", "distance", "dist"),
+    **dict.fromkeys(_DEVIATIONS, ()),
 }
+_METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "feet": 0.3048, "deg": np.nan, "°": np.nan}
+_NMEA_SUFFIXES = (".nmea", ".nma", ".nme", ".gps")
+_SBET_ROWS = 500_000  # 200 records a second are far more than a route needs
 _SBET_FIELDS = 17  # doubles: time, latitude and longitude in radians, and more
 _WGS84 = "EPSG:4326"
-_DAY_S = 86_400
 
 
 @dataclass(frozen=True)
 class Log:
-    xy: np.ndarray
+    xy: np.ndarray  # (n, 2), in its own CRS
     crs: CRS | None  # None stands for the scan's
     time: np.ndarray | None = None  # in any unit
     odometer: np.ndarray | None = None
     drawn: bool = False  # a designed line, which needs no cleaning
+    sigma: np.ndarray | None = None  # its own standard deviation per axis, in metres; NaN where it gives none
 
 
 def read_logs(
@@ -56,6 +62,9 @@ def read_logs(
         raise RailDetError(f"{path} is empty.")
     if path.suffix.lower() in (".sbet", ".out"):
         logs = [_read_sbet(path, crs)]
+    elif path.is_file() and path.suffix.lower() in (*TEXT_SUFFIXES, *_NMEA_SUFFIXES) and is_nmea(path):
+        rows = read_nmea(path)
+        logs = [Log(rows[:, 1:3], crs or CRS(_WGS84), rows[:, 0], sigma=rows[:, 3])]
     elif path.is_file() and path.suffix.lower() in TEXT_SUFFIXES:
         logs = [_read_text(path, crs, on_site_grid, columns or {})]
     else:
@@ -71,13 +80,40 @@ def _read_sbet(path: Path, crs: CRS | None) -> Log:
             f"{path} is truncated or not an SBET file: its size is no multiple of {8 * _SBET_FIELDS} bytes."
         )
     records = np.memmap(path, "<f8", "r").reshape(-1, _SBET_FIELDS)
-    # 200 records a second are far more than a route needs.
     records = np.array(
-        records[np.unique(np.r_[0 : len(records) : 1 + len(records) // 500_000, len(records) - 1]), :3]
+        records[np.unique(np.r_[0 : len(records) : 1 + len(records) // _SBET_ROWS, len(records) - 1]), :3]
     )
     if not (np.abs(records[:, 1:]) <= 2 * np.pi).all():
         raise RailDetError(f"{path} is not an SBET file: its positions are not in radians.")
     return Log(np.degrees(records[:, [2, 1]]), crs or CRS(_WGS84), np.unwrap(records[:, 0], period=WEEK_S))
+
+
+def _deviation_column(names: list[str], axes: tuple[str, ...]) -> str | None:
+    """The standard deviation of a position, as in ``EAST SD``, ``SDEast``, ``sde`` or ``lon_rms``."""
+    spellings = {text for word in DEVIATION_WORDS for axis in axes for text in (word + axis, axis + word)}
+    joined = {
+        name: re.sub("position|pos|(?<=rms)error|(mm|cm|ft|m)$(?<!rms)", "", "".join(words_of(name)))
+        for name in names
+    }
+    return next((name for name, text in joined.items() if text in spellings), None)
+
+
+def _in_metres(table: pd.DataFrame, name: str) -> np.ndarray:
+    """A column of lengths, whose unit may be in its name or in the row under it."""
+    values = numbers(table[name])
+    text = " ".join([name, *table[name][:3][np.isnan(values[:3])]]).casefold()
+    unit = next((word for word in reversed(re.findall(r"[a-z]+|°", text)) if word in _METRES), "m")
+    return np.where(values > 0, values * _METRES[unit], np.nan)  # receivers write 0 for what they do not know
+
+
+def _sigma(table: pd.DataFrame, found: Mapping[str, str | None]) -> np.ndarray | None:
+    east, north, horizontal = (found[name] for name in _DEVIATIONS)
+    if east and north:
+        return np.hypot(_in_metres(table, east), _in_metres(table, north)) / np.sqrt(2)
+    # "SD H" is as often the height's, so the short name counts only as "hAcc" or "HRMS".
+    if horizontal and words_of(horizontal)[-1] != "h" and "".join(words_of(horizontal)) not in ("sdh", "hsd"):
+        return _in_metres(table, horizontal) / np.sqrt(2)
+    return None
 
 
 def _read_text(path: Path, crs: CRS | None, on_site_grid: bool, renamed: Mapping[str, str]) -> Log:
@@ -89,24 +125,25 @@ def _read_text(path: Path, crs: CRS | None, on_site_grid: bool, renamed: Mapping
         pairs.reverse()
 
     def named(names: list[str]) -> dict[str, str | None]:
+        """The file's names for ours. Of the two pairs of coordinates, only the one to use is there."""
         found = {ours: find_column(names, theirs) for ours, theirs in aliases.items()}
-        pair = next(
-            (
-                pair
-                for pair in pairs
-                if found[pair[0]] and found[pair[1]] and found[pair[0]] != found[pair[1]]
-            ),
-            (),
-        )
-        return {ours: found[ours] for ours in (*pair, "time", "date", "odometer")}
+        found |= {ours: found[ours] or _deviation_column(names, axes) for ours, axes in _DEVIATIONS.items()}
+        pair = next(((a, b) for a, b in pairs if found[a] and found[b] and found[a] != found[b]), ())
+        return {ours: found[ours] for ours in (*pair, *(ours for ours in _COLUMNS if ours not in ALIASES))}
 
-    needs = "latitude and longitude, or x and y; name other columns with --log-columns"
+    def suffices(names: list[str]) -> bool:
+        return not set(ALIASES).isdisjoint(named(names))
+
+    needs = "latitude and longitude, or x and y. Name or number the columns, as in --log-columns latitude=2,longitude=3"
+    numbered = bool(renamed) and all(theirs.isdecimal() for theirs in renamed.values())
     table = read_table(
-        path, lambda names: len(named(names)) == 5, needs, lambda names: named(names).values(), thins=True
+        path, None if numbered else suffices, needs, lambda names: named(names).values(), thins=True
     )
+    if not suffices(list(table)):
+        raise RailDetError(f"{path} does not have the columns that --log-columns gives for its positions.")
     found = named(list(table))
     first, second = (str(name) for name in list(found.values())[:2])
-    xy = coordinates(table, (first, second), path)
+    xy, sigma = coordinates(table, (first, second), path, "latitude" in found), _sigma(table, found)
     if "latitude" in found:
         crs = crs or CRS(_WGS84)
         xy[(xy == 0).all(axis=1)] = np.nan  # what receivers write while they have no fix
@@ -114,53 +151,17 @@ def _read_text(path: Path, crs: CRS | None, on_site_grid: bool, renamed: Mapping
     table = table[placed]
     clock = [table[name] for name in dict.fromkeys([found["date"], found["time"]]) if name]
     odometer = numbers(table[found["odometer"]]) if found["odometer"] else None
-    return Log(xy[placed], crs, _times(clock) if clock and len(table) else None, odometer)
-
-
-def _times(columns: list[pd.Series]) -> np.ndarray | None:
-    """Times only order the rows and show gaps, so ones that cannot be read are done without."""
-    values = numbers(columns[-1])
-    if np.isfinite(values).mean() > 0.9 and not columns[-1].iloc[0].count(" "):
-        wraps = next(
-            (
-                period
-                for period in (_DAY_S, WEEK_S)
-                if 0 <= np.nanmin(values) < 100 and period - 100 < np.nanmax(values) < period
-            ),
-            None,
-        )
-        return np.unwrap(values, period=wraps) if wraps and np.isfinite(values).all() else values
-    text = columns[0] if len(columns) == 1 else columns[0] + " " + columns[1]
-    text = text.str.replace(r"(?<=:\d\d),(?=\d)", ".", regex=True)
-    # Day or month first? The reading under which the log is shortest is the right one.
-    readings = [pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")]
-    if readings[0].isna().mean() > 0.1:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about names of time zones, which shift all rows alike
-            readings = [
-                pd.to_datetime(text, format="mixed", dayfirst=first, utc=True, errors="coerce")
-                for first in (True, False)
-            ]
-    seconds = [
-        (dates - dates.min()).dt.total_seconds().to_numpy()
-        for dates in readings
-        if dates.notna().mean() > 0.9
-    ]
-    if not seconds:
-        return None
-    best = min(seconds, key=np.nanmax)
-    return (
-        np.unwrap(best, period=_DAY_S)
-        if np.isfinite(best).all() and best.max() < _DAY_S and len(text.iloc[0]) < 16
-        else best
-    )
+    time = times(clock) if clock and len(table) else None
+    return Log(xy[placed], crs, time, odometer, sigma=None if sigma is None else sigma[placed])
 
 
 def _read_vector(path: Path, crs: CRS | None) -> list[Log]:
     from rail_det.formats.vectors import read_layers
 
     lines, points = [], []
-    for layer in read_layers(path).values():
+    layers = read_layers(path)
+    # GDAL gives a GPX track both as a line and as points. Only the points have the times.
+    for layer in [layers["track_points"]] if len(layers.get("track_points", ())) else layers.values():
         own = crs or layer.crs
         # GDAL calls all GeoJSON WGS 84, also what was plainly saved in the scan's grid.
         if crs is None and own is not None and own.is_geographic and np.abs(layer.total_bounds).max() > 360:
@@ -170,7 +171,9 @@ def _read_vector(path: Path, crs: CRS | None) -> list[Log]:
         if len(found := parts[kinds == shapely.GeometryType.LINESTRING]):
             lines += [Log(xy, own, drawn=True) for xy in _joined(found)]
         elif len(found := parts[kinds == shapely.GeometryType.POINT]):
-            points.append(Log(shapely.get_coordinates(found), own))
+            clock = find_column(map(str, layer), TIME_ALIASES) if len(found) == len(layer) else None
+            time = times([layer[clock].astype(str).fillna("")]) if clock else None
+            points.append(Log(shapely.get_coordinates(found), own, time))
     return lines or points
 
 

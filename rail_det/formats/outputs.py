@@ -56,7 +56,7 @@ class OutputSet:
         record = self.read_record()
         for name in (*self.names, self.record):
             path = self.folder / name
-            if not path.exists() or (fault := self._fault(path, record)) is None:
+            if not path.exists() or (fault := self._fault(name, record)) is None:
                 continue
             if drafts and path.is_file() and checksum(path) == checksum(drafts / name):
                 continue
@@ -72,18 +72,19 @@ class OutputSet:
                 return record
         return None
 
-    def _fault(self, path: Path, record: Content | None) -> str | None:
+    def _fault(self, name: str, record: Content | None) -> str | None:
+        path = self.folder / name
         if record is None or not path.is_file():
             return "was not written by rail-det"
         if not isinstance(checksums := record.get(_CHECKSUMS), dict):
             # Release 0.1.0 kept no checksums, so only the files' times tell.
             file, own = path.stat(), (self.folder / self.record).stat()
             unchanged = max(file.st_mtime - own.st_mtime, file.st_ctime - own.st_ctime) < _SAME_RUN_S
-        elif path.name not in checksums:
+        elif name not in checksums:
             return "was not written by rail-det"
         else:
-            now = _own_checksum(record, self.record) if path.name == self.record else checksum(path)
-            unchanged = now == checksums[path.name]
+            now = _own_checksum(record, self.record) if name == self.record else checksum(path)
+            unchanged = now == checksums[name]
         return None if unchanged else "was changed after rail-det wrote it"
 
     def seal(self, drafts: Path, content: Content, indent: int | None = 2) -> None:

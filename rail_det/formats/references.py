@@ -1,9 +1,10 @@
 """Positions to compare with: a register, a CSV table, any vector file or a feature service."""
 
+import logging
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -15,14 +16,18 @@ from pyproj import CRS
 
 from rail_det.catalogue import CATALOGUE, Catalogue
 from rail_det.errors import RailDetError
+from rail_det.formats.cells import coordinates
 from rail_det.formats.crs import horizontal
+from rail_det.formats.http import is_url, shown
 from rail_det.formats.register import CSV, GEOPACKAGE, Register, in_scan_crs, is_register, read_register
-from rail_det.formats.services import Bounds, fetch_features, is_url, shown
-from rail_det.formats.tables import ALIASES, TEXT_SUFFIXES, coordinates, find_column, read_table
+from rail_det.formats.services import Bounds, fetch_features
+from rail_det.formats.tables import ALIASES, TEXT_SUFFIXES, find_column, read_table
 from rail_det.formats.vectors import read_layers
 
 _IDS = ("id", "puic", "objectid", "gml_id", "fid")
 _TYPO_LIKENESS = 0.8  # from which an unknown class counts as a misspelling of a known one
+_MOST_EXAMPLES = 6  # in a message
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -46,8 +51,27 @@ class Reference:
     name: str
     table: pd.DataFrame  # id, class, x and y, and a register's radius_95
     crs: CRS | None
-    other_classes: int = 0  # features that were left out
+    others: pd.DataFrame = field(
+        default_factory=lambda: pd.DataFrame({"class": [], "x": [], "y": []})
+    )  # left out
     register: Register | None = None
+
+    def remarks(self) -> list[str]:
+        """What the reader of a comparison must know about this reference."""
+        twice = self.table["id"][self.table["id"].duplicated()].unique()
+        left_out = [f"{name!r} ({count})" for name, count in self.others["class"].value_counts().items()]
+        remarks = [f"The reference has these ids more than once: {_examples(list(twice))}."] * bool(
+            len(twice)
+        )
+        return remarks + [
+            f"These classes of the reference were left out: {_examples(left_out)}. "
+            "If one is ours, its assets show as new: map it with --classes."
+        ] * bool(left_out)
+
+
+def _examples(texts: list[str]) -> str:
+    more = f" and {len(texts) - _MOST_EXAMPLES} more" if len(texts) > _MOST_EXAMPLES else ""
+    return ", ".join(texts[:_MOST_EXAMPLES]) + more
 
 
 def _plain(value: object) -> str:
@@ -75,7 +99,7 @@ def _standard(
     table: pd.DataFrame, xy: np.ndarray, fields: Fields, name: str, crs: CRS | None, names: set[str]
 ) -> Reference:
     if fields.only_class:
-        classes = pd.Series(fields.only_class, table.index)
+        values = classes = pd.Series(fields.only_class, table.index)
     else:
         known = {_plain(theirs): ours for theirs, ours in fields.classes.items()} or {
             _plain(ours): ours for ours in names
@@ -90,7 +114,7 @@ def _standard(
             if not value or get_close_matches(_plain(value), known, cutoff=_TYPO_LIKENESS)
         ]
         if doubtful := unknown if classes.isna().all() else [] if fields.classes else doubtful:
-            examples = ", ".join(map(repr, doubtful[:6]))
+            examples = _examples(list(map(repr, doubtful)))
             raise RailDetError(
                 f"{name} has the unknown classes {examples}. List those to compare with --classes."
             )
@@ -102,7 +126,9 @@ def _standard(
     rows = pd.DataFrame({"id": ids, "class": classes, "x": xy[:, 0], "y": xy[:, 1]})[classes.notna()]
     if len(unplaced := rows[~np.isfinite(rows[["x", "y"]]).all(axis=1)]):
         raise RailDetError(f"{name}: {unplaced['id'].iloc[0]!r} has no position.")
-    return Reference(name, rows.reset_index(drop=True), crs, len(table) - len(rows))
+    others = pd.DataFrame({"class": values.map(_text), "x": xy[:, 0], "y": xy[:, 1]})[classes.isna()]
+    # A row that comes twice in full is one asset.
+    return Reference(name, rows.drop_duplicates().reset_index(drop=True), crs, others.reset_index(drop=True))
 
 
 def _from_layer(
@@ -118,6 +144,27 @@ def _from_layer(
     return _standard(layer, xy, fields, name, given if crs is None else crs, names)
 
 
+def _facing(
+    reference: Reference, layer: pd.DataFrame, bounds_in: Callable[[CRS], Bounds | None]
+) -> Reference:
+    """GML that names its CRS as "EPSG:4258" may put either axis first. The order that reaches the survey is right."""
+    crs = reference.crs
+    if (
+        "gml_id" not in layer
+        or crs is None
+        or crs.axis_info[0].direction != "north"
+        or not (bounds := bounds_in(crs))
+    ):
+        return reference
+    xy = reference.table[["x", "y"]].to_numpy(float)
+    as_read, swapped = (shapely.contains_xy(shapely.box(*bounds), *axes).any() for axes in (xy.T, xy.T[::-1]))
+    if as_read or not swapped:
+        return reference
+    _log.info("%s puts north before east", reference.name)
+    table, others = (own.assign(x=own["y"], y=own["x"]) for own in (reference.table, reference.others))
+    return replace(reference, table=table, others=others)
+
+
 def _from_table(path: Path, fields: Fields, given: CRS | None, classes: set[str]) -> Reference:
     def pair(names: list[str]) -> tuple[str, str, bool] | None:
         for first, second in (("x", "y"), ("longitude", "latitude")):
@@ -130,11 +177,9 @@ def _from_table(path: Path, fields: Fields, given: CRS | None, classes: set[str]
         return None
 
     table = read_table(path, lambda names: pair(names) is not None, "x and y")
-    if table.map(lambda cell: "\ufffd" in cell).any(axis=None):
-        raise RailDetError(f"{path} is not UTF-8 text, so its names cannot be read. Save it as CSV UTF-8.")
     x, y, in_degrees = pair(list(table)) or ("", "", False)
     table = table[(table != "").any(axis=1)]
-    xy = coordinates(table, (x, y), path)
+    xy = coordinates(table, (x, y), path, in_degrees)
     # A row of units or totals has neither a position nor a class.
     real = (
         np.isfinite(xy).any(axis=1)
@@ -161,7 +206,7 @@ def read_reference(
             return Reference(
                 shown(str(source)), pd.DataFrame({"id": [], "class": [], "x": [], "y": []}), None
             )
-        return _from_layer(features, fields, shown(str(source)), crs, covered)
+        return _facing(_from_layer(features, fields, shown(str(source)), crs, covered), features, bounds_in)
     path = Path(source)
     if not path.exists():
         raise RailDetError(f"{path} does not exist.")
@@ -172,8 +217,7 @@ def read_reference(
             str(path),
             table[table["class"].isin(covered)].reset_index(drop=True),
             CRS(register.frame.crs),
-            0,
-            register,
+            register=register,
         )
     if path.is_file() and path.suffix.lower() in TEXT_SUFFIXES:
         beside = path.with_name(GEOPACKAGE)
@@ -185,10 +229,5 @@ def read_reference(
         raise RailDetError(
             f"{path}: choose --layer from {', '.join(layers)}." if layers else f"{path} holds no features."
         )
-    return _from_layer(
-        layers["assets"] if "assets" in layers else next(iter(layers.values())),
-        fields,
-        str(path),
-        crs,
-        covered,
-    )
+    layer = layers["assets"] if "assets" in layers else next(iter(layers.values()))
+    return _facing(_from_layer(layer, fields, str(path), crs, covered), layer, bounds_in)

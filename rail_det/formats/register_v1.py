@@ -140,7 +140,7 @@ def migrate(stored: Content) -> Content:
         "rows": _tables(rows),
         "catalogue": CATALOGUE.select(_CLASSES.values()).to_json(),
         "identity": {"id": register_id(record)},
-        "linear_reference": _linear_reference(stored["routes"]),
+        "linear_reference": {"lines": _linear_reference(stored["routes"])},
         "writing": digest(record),
         "layers": layers,
         "inherited": {},

@@ -11,7 +11,23 @@ from pyproj import CRS, Transformer
 from pyproj.transformer import AreaOfInterest, TransformerGroup
 
 from rail_det.errors import RailDetError
-from rail_det.formats.crs import horizontal, is_local, offline, parse_crs, roughly, same_plan, units, vertical
+from rail_det.formats.crs import (
+    axes_of,
+    horizontal,
+    is_dynamic,
+    is_local,
+    offline,
+    parse_crs,
+    roughly,
+    same_plan,
+    tied,
+    units,
+    vertical,
+)
+
+_DRIFTED_M = 1.0  # what a route may be off by that ignores the plates' motion since its frames agreed
+_FILES_OWN_SHIFT_M = 3.0  # a file's TOWGS84 states no accuracy; published ones are good to about this
+_REALISATION_M = 0.1  # PROJ's figure for how far the realisations of one frame, such as ETRS89, lie apart
 
 
 def use_grids(folder: Path | None) -> None:
@@ -30,11 +46,10 @@ def stated_crs(tagged: CRS, text: str | None) -> CRS:
     if text is None:
         return tagged
     stated = parse_crs(text, "--source-crs")
-    if horizontal(stated).is_geographic != horizontal(tagged).is_geographic or not np.isclose(
-        units(stated)[0], units(tagged)[0]
-    ):
+    kinds = [(horizontal(crs).is_geographic, axes_of(crs)) for crs in (stated, tagged)]
+    if kinds[0] != kinds[1] or not np.isclose(units(stated)[0], units(tagged)[0]):
         raise RailDetError(
-            f"--source-crs {text} has other units than the register's {tagged.name}, so it cannot be the same frame."
+            f"--source-crs {text} has other units or axes than the register's {tagged.name}, so it cannot be the same frame."
         )
     if not has_heights(stated) and (heights := vertical(tagged)) is not None:
         return pyproj.crs.CompoundCRS(f"{stated.name} + {heights.name}", [stated, heights])
@@ -48,14 +63,19 @@ class Reprojection:
     transformer: Transformer | None
     accuracy: float
     converts_heights: bool = False
+    epoch: float | None = None  # in decimal years, where the route depends on it
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         """Rows of x, y and perhaps z. Heights that are not converted keep their datum and take the target's unit."""
         result = points.astype(float)
         axes = 3 if self.converts_heights else 2
         if self.transformer is not None and len(points):
-            columns = [column.tolist() if len(points) == 1 else column for column in result.T[:axes]]
-            result[:, :axes] = np.column_stack(self.transformer.transform(*columns))
+            xyz = np.pad(result[:, :axes], ((0, 0), (0, 3 - axes)))
+            columns = [*xyz.T, np.full(len(xyz), self.epoch)] if self.epoch else list(xyz.T[:axes])
+            moved = self.transformer.transform(
+                *(column.tolist() if len(xyz) == 1 else column for column in columns)
+            )
+            result[:, :axes] = np.column_stack(moved[:axes])
         if not self.converts_heights:
             result[:, 2:] *= units(self.source)[1] / units(self.target)[1]
         if not np.isfinite(result).all():
@@ -83,6 +103,7 @@ class Reprojection:
             "operation": self.operation,
             "pipeline": pipeline,
             "accuracy_m": self.accuracy,
+            "epoch": self.epoch,
             "heights": self.heights,
         }
 
@@ -94,13 +115,28 @@ def _area(source: CRS, xy: np.ndarray) -> AreaOfInterest | None:
     return AreaOfInterest(min(lon), min(lat), max(lon), max(lat)) if np.isfinite([lon, lat]).all() else None
 
 
-def _best(source: CRS, target: CRS, area: AreaOfInterest | None, limit: float) -> Transformer:
+def _depends_on_time(transformer: Transformer) -> bool:
+    return any(term in transformer.definition for term in ("t_epoch=", "proj=deformation", "proj=defmodel"))
+
+
+def _accuracy(transformer: Transformer, source: CRS, target: CRS) -> float:
+    """In metres, or -1 if nobody knows."""
+    if transformer.accuracy < 0:
+        return _FILES_OWN_SHIFT_M if source.is_bound or target.is_bound else -1
+    drifts = is_dynamic(source) != is_dynamic(target) and not _depends_on_time(transformer)
+    return max(transformer.accuracy, _DRIFTED_M * drifts)
+
+
+def _best(source: CRS, target: CRS, area: AreaOfInterest | None, limit: float) -> tuple[Transformer, float]:
     with warnings.catch_warnings(), offline():
         warnings.simplefilter("ignore")  # that a grid is missing, which is reported below
         group = TransformerGroup(source, target, always_xy=True, area_of_interest=area, allow_ballpark=False)
-    rated = [one for one in group.transformers if one.accuracy >= 0]
-    if good := [one for one in rated if one.accuracy <= limit]:
-        return good[0]
+    rated = [
+        (one, accuracy) for one in group.transformers if (accuracy := _accuracy(one, source, target)) >= 0
+    ]
+    for one, accuracy in rated:
+        if accuracy <= (max(limit, _REALISATION_M) + 1e-6 if _depends_on_time(one) else limit):
+            return one, accuracy
     route = f"From {source.name} to {target.name}"
     for operation in group.unavailable_operations:
         grids = [grid.short_name for grid in operation.grids if not grid.available]
@@ -109,7 +145,7 @@ def _best(source: CRS, target: CRS, area: AreaOfInterest | None, limit: float) -
                 f"{route} within {limit:g} m, PROJ needs the grid{'s' * (len(grids) > 1)} {' and '.join(grids)}.\n"
                 f"Get each with `projsync --file NAME` or from conda-forge's proj-data, or name its folder with --grids."
             )
-    accuracies = [one.accuracy for one in rated] + [one.accuracy for one in group.unavailable_operations]
+    accuracies = [accuracy for _, accuracy in rated] + [one.accuracy for one in group.unavailable_operations]
     best = min((accuracy for accuracy in accuracies if accuracy >= 0), default=None)
     quality = (
         "PROJ knows no route here"
@@ -123,11 +159,12 @@ def _best(source: CRS, target: CRS, area: AreaOfInterest | None, limit: float) -
 
 
 def reprojection(
-    source: CRS, target: CRS, xy: np.ndarray, limit: float, stated: bool = False
+    source: CRS, target: CRS, xy: np.ndarray, limit: float, stated: bool = False, epoch: float | None = None
 ) -> Reprojection:
     """The way from one CRS to another near some places, good to ``limit`` metres.
 
-    A source without a height system has ellipsoidal heights only if the user ``stated`` it.
+    A source without a height system has ellipsoidal heights only if the user ``stated`` it. ``epoch`` is the
+    year of the coordinates in whichever of the two is dynamic.
     """
     if is_local(source) != is_local(target):
         raise RailDetError(
@@ -155,7 +192,14 @@ def reprojection(
     pair = (
         (source if has_heights(source) else source.to_3d(), target)
         if converts
-        else (horizontal(source), horizontal(target))
+        else (tied(source), tied(target))
     )
-    transformer = _best(*pair, _area(source, xy), limit)
-    return Reprojection(source, target, transformer, transformer.accuracy, converts)
+    transformer, accuracy = _best(*pair, _area(source, xy), limit)
+    if not _depends_on_time(transformer):
+        return Reprojection(source, target, transformer, accuracy, converts)
+    if epoch is None:
+        raise RailDetError(
+            f"The route from {source.name} to {target.name} moves with the plates, and the survey's epoch is not known.\n"
+            "Give it after the CRS, as in --source-crs EPSG:9000@2026.5, or detect with --epoch."
+        )
+    return Reprojection(source, target, transformer, accuracy, converts, epoch)

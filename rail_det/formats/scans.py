@@ -1,8 +1,8 @@
-"""Find and read point clouds: LAS, LAZ and COPC with laspy; E57 and PLY with PDAL."""
+"""Find and read point clouds: LAS, LAZ, COPC, E57 and PLY."""
 
 import re
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,15 +11,16 @@ import laspy
 import lazrs
 import numpy as np
 import pyproj
-from laspy.vlrs.known import WktCoordinateSystemVlr
 from pyproj import CRS
 
 from rail_det.errors import RailDetError, about, one_line
 from rail_det.formats import las
 from rail_det.formats.crs import MetricFrame, agree, parse_crs, units, vertical
+from rail_det.formats.gps_time import earliest
+from rail_det.formats.las_crs import crs_text
 
-_LAS = (".las", ".laz")
-_BY_PDAL = (".e57", ".ply")
+_LAS, _E57, _PLY = (".las", ".laz"), ".e57", ".ply"
+NOISE_CLASSES = (7, 18)  # low and high noise, in the LAS specification
 SIMULATOR = "rail-det simulate"  # as a LAS header names it
 SHARD_POINTS = 1_000_000  # twenty of LAZ's usual chunks
 _SAMPLE_POINTS, _SAMPLE_SHARDS = 1000, 16
@@ -37,7 +38,21 @@ class Scan:
 
     @property
     def is_las(self) -> bool:
-        return self.path.suffix.lower() not in _BY_PDAL
+        return self.path.suffix.lower() not in (_E57, _PLY)
+
+    @property
+    def flags(self) -> list[str]:
+        """The attributes that mark points as deleted or as noise."""
+        return [own for name in ("withheld", "classification") if (own := self.field(name))]
+
+    def is_real(
+        self, attributes: Mapping[str, np.ndarray], noise: Sequence[int] = NOISE_CLASSES
+    ) -> np.ndarray | None:
+        """Which points are neither withheld nor noise, or None if all are so."""
+        withheld, classes = self.field("withheld"), self.field("classification")
+        flagged = [attributes[withheld] > 0] if withheld else []
+        flagged += [attributes[classes] == number for number in noise] if classes else []
+        return ~np.logical_or.reduce(flagged) if any(one.any() for one in flagged) else None
 
     def field(self, name: str) -> str | None:
         """This file's spelling of an attribute. CloudCompare changes case and blanks, and adds a prefix."""
@@ -57,7 +72,7 @@ class Shard:
     """A range of one file's points, which a worker can decode by itself."""
 
     scan: Scan
-    extent: las.Extent
+    extent: las.Extent  # in an E57 file, its offset is the number of a scan
 
 
 @dataclass(frozen=True)
@@ -83,9 +98,10 @@ class Survey:
                 (x, y, _), attributes = sample_shard(shard, [time])
                 samples.append(np.column_stack([x, y, attributes[time]]))
         rows = np.vstack(samples)
+        rows = rows[np.isfinite(rows[:, 2]) & (rows[:, 2] != 0)]
         if len(np.unique(rows[:, 2])) < 2:
             return None
-        return self.frame.to_metres(rows[[rows[:, 2].argmin()], :2])[0]
+        return self.frame.to_metres(rows[[earliest(rows[:, 2])], :2])[0]
 
     def shards(self) -> list[Shard]:
         return [shard for scan in self.scans for shard in _shards(scan)]
@@ -121,37 +137,33 @@ def _open_las(path: Path) -> tuple[Scan, laspy.LasHeader]:
 
 def _shards(scan: Scan) -> list[Shard]:
     with _reading(scan.path):
-        extents = las.extents(scan.path, SHARD_POINTS) if scan.is_las else [las.Extent(0, scan.count)]
+        if scan.path.suffix.lower() == _E57:
+            from rail_det.formats import e57
+
+            extents = [las.Extent(n, count) for n, count in enumerate(e57.describe(scan.path)[0]) if count]
+        else:
+            extents = las.extents(scan.path, SHARD_POINTS) if scan.is_las else [las.Extent(0, scan.count)]
     return [Shard(scan, extent) for extent in extents]
 
 
-def _quick_info(path: Path) -> dict:
-    import pdal
-
-    kind = path.suffix.lower() if path.suffix.lower() in _BY_PDAL else ".las"
-    return pdal.Reader(str(path), type=f"readers{kind}").pipeline().quickinfo[f"readers{kind}"]
-
-
-def _open(path: Path, known: dict[bytes, str]) -> tuple[Scan, str]:
-    """A file's description and the text of its CRS. ``known`` remembers GeoTIFF keys that were seen before."""
+def _open(path: Path) -> tuple[Scan, str]:
+    """A file's description and the text of its CRS."""
     if not path.stat().st_size:
         raise RailDetError(f"{path} is empty.")
     with _reading(path):
-        if path.suffix.lower() in _BY_PDAL:
-            info = _quick_info(path)
+        if path.suffix.lower() == _E57:
+            from rail_det.formats import e57
+
+            counts, fields, text = e57.describe(path)
+            return Scan(path, sum(counts), fields, None, standard_time=True), text
+        if path.suffix.lower() == _PLY:
+            import pdal
+
+            info = pdal.Reader.ply(str(path)).pipeline().quickinfo["readers.ply"]
             fields = tuple(name.strip() for name in info.get("dimensions", "").split(","))
-            return Scan(path, info["num_points"], fields, None), info.get("srs", {}).get("compoundwkt", "")
+            return Scan(path, info["num_points"], fields, None), ""
         scan, header = _open_las(path)
-        records = [
-            record for record in [*header.vlrs, *(header.evlrs or [])] if record.user_id == "LASF_Projection"
-        ]
-        texts = [record.string for record in records if isinstance(record, WktCoordinateSystemVlr)]
-        keys = b"".join(record.record_data_bytes() for record in records if record.record_id >= 34735)
-        if not keys or (texts and header.global_encoding.wkt):
-            return scan, texts[0] if texts else ""
-        if keys not in known:  # laspy reads neither heights nor custom projections from GeoTIFF keys
-            known[keys] = _quick_info(path).get("srs", {}).get("compoundwkt", "")
-        return scan, known[keys] or (texts[0] if texts else "")
+        return scan, crs_text(header)
 
 
 def find_scans(paths: Sequence[Path]) -> list[Path]:
@@ -165,7 +177,7 @@ def find_scans(paths: Sequence[Path]) -> list[Path]:
             found = [
                 file
                 for file in path.iterdir()
-                if file.suffix.lower() in _LAS + _BY_PDAL and not file.name.startswith(".")
+                if file.suffix.lower() in (*_LAS, _E57, _PLY) and not file.name.startswith(".")
             ]
             if not found:
                 raise RailDetError(f"{path} holds no LAS, LAZ, E57 or PLY file.")
@@ -180,13 +192,14 @@ def _settle_crs(texts: dict[str, Path], given: CRS | None) -> CRS:
     found = [] if given is None else [(given, "--crs")]
     for text, path in texts.items():
         try:
-            found.append((CRS.from_wkt(text), str(path)))
+            found.append((CRS(text), str(path)))
         except pyproj.exceptions.CRSError:
             if given is None:
                 fault = "a CRS that cannot be read" if text.strip() else "no CRS"
                 raise RailDetError(
                     f"{path} has {fault}. Name it with --crs, such as --crs EPSG:25831, or --crs local."
                 ) from None
+    # The first with a height system: so --crs can correct the unit of a file's heights.
     fullest, source = max(found, key=lambda pair: vertical(pair[0]) is not None)
     for crs, other in found:
         if not agree(crs, fullest) or (units(crs) != units(fullest) and "--crs" not in (source, other)):
@@ -196,9 +209,9 @@ def _settle_crs(texts: dict[str, Path], given: CRS | None) -> CRS:
 
 def open_survey(paths: Sequence[Path], crs: str | None = None) -> Survey:
     """Check all that the headers can show, without decoding the points."""
-    given, known = None if crs is None else parse_crs(crs), dict[bytes, str]()
+    given = None if crs is None else parse_crs(crs)
     files = find_scans(paths)
-    opened = [(scan, text) for scan, text in (_open(path, known) for path in files) if scan.count]
+    opened = [(scan, text) for scan, text in map(_open, files) if scan.count]
     if not opened:
         raise RailDetError(f"{files[0]} is empty: it holds no points.")
     scans = [scan for scan, _ in opened]
@@ -218,7 +231,9 @@ def sample_shard(shard: Shard, fields: Sequence[str] = ()) -> tuple[list[np.ndar
     chunks = shard.extent.chunks[:1]
     count = min([shard.extent.count, *(points for points, _ in chunks)])
     start = replace(shard, extent=las.Extent(shard.extent.offset, count, chunks)) if count else shard
-    return next(read_shard(start, fields, _SAMPLE_POINTS))
+    batches = read_shard(start, fields, _SAMPLE_POINTS)
+    none = [np.zeros(0)] * 3, {name: np.zeros(0) for name in fields}
+    return next((batch for batch in batches if len(batch[0][0])), none)
 
 
 def read_shard(
@@ -234,12 +249,16 @@ def read_shard(
                     {name: np.asarray(points[name]) for name in fields},
                 )
             return
+        batch = min(batch, SHARD_POINTS, shard.extent.count)
+        if path.suffix.lower() == _E57:
+            from rail_det.formats import e57
+
+            yield from e57.decode(path, shard.extent.offset, fields, batch)
+            return
         import pdal
 
-        pipeline = pdal.Reader(str(path), type=f"readers{path.suffix.lower()}").pipeline()
-        for array in pipeline.iterator(chunk_size=min(batch, SHARD_POINTS, shard.scan.count)):
+        for array in pdal.Reader.ply(str(path)).pipeline().iterator(chunk_size=batch):
             count += len(array)
             yield [array[axis].astype(float) for axis in "XYZ"], {name: array[name] for name in fields}
-        # E57 counts points that are marked invalid, which PDAL leaves out.
-        if count < shard.scan.count and path.suffix.lower() != ".e57":
+        if count < shard.scan.count:
             raise EOFError(f"it ends after {count:,} of its {shard.scan.count:,} points")

@@ -8,9 +8,10 @@ import platform
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, TypeVar
@@ -28,6 +29,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _AHEAD = 1000  # tasks handed out but not finished
 _REDRAW_S = 0.2  # between two drawings of the progress bar
 _CONNECT_S, _FIRST_WORKER_S = 10, 60  # how long a cluster may take to answer
+_NO_WORKER_S = 20  # how long a run waits when a cluster's last worker has left
 _log = logging.getLogger(__name__)
 
 
@@ -76,6 +78,7 @@ class Workers:
     executor: futures.Executor
     lost: tuple[type[BaseException], ...]  # what the executor raises when a worker has died
     progress: bool
+    check: Callable[[], None] = lambda: None  # raises if waiting is of no use
 
     def run(self, title: str, task: Callable[..., T], arguments: Sequence[tuple[Any, ...]]) -> list[T]:
         """Each task's result, in order. The first failure stops them all."""
@@ -96,6 +99,7 @@ class Workers:
                         results[running.pop(done)] = done.result()
                         bar.advance(row)
                     bar.refresh()
+                    self.check()
             except self.lost as error:
                 raise RailDetError(
                     "A worker died, perhaps for lack of memory. Run the same command again to go on, or lower --workers."
@@ -103,6 +107,26 @@ class Workers:
             finally:
                 for future in running:
                     future.cancel()
+
+
+class _Attendance:
+    """A Dask scheduler keeps its tasks for ever when it has no workers."""
+
+    def __init__(self, client: Any) -> None:
+        self.client, self.asked, self.last_seen = client, time.monotonic(), time.monotonic()
+
+    def __call__(self) -> None:
+        if (now := time.monotonic()) < self.asked + 1:
+            return
+        self.asked = now
+        with suppress(OSError):  # the scheduler itself has gone
+            self.last_seen = (
+                now if self.client.status == "running" and self.client.nthreads() else self.last_seen
+            )
+        if now - self.last_seen > _NO_WORKER_S:
+            raise RailDetError(
+                "The Dask cluster has no worker left. Start one, and run the same command to go on."
+            )
 
 
 @contextmanager
@@ -147,5 +171,8 @@ def start_workers(
                 f"No Dask scheduler with a worker answers at {scheduler} ({one_line(error)})."
             ) from error
         yield Workers(
-            client.get_executor(pure=False), (distributed.KilledWorker, futures.CancelledError), progress
+            client.get_executor(pure=False),
+            (distributed.KilledWorker, futures.CancelledError),
+            progress,
+            _Attendance(client),
         )

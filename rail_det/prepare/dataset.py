@@ -103,7 +103,8 @@ def prepare(
     dataset_outputs(out).check()
     with working_in(out) as work, start_workers(workers, progress=progress) as pool:
         store = Store.fill(inputs.survey, work, pool, [labels])
-        plan = chosen.plan(inputs.trips_through(store, pool), source.half_width)
+        trips = inputs.trips_through(store, pool)
+        plan = chosen.plan(trips, source.half_width)
         folder = work.folder("pieces", store.folder.name, plan.cache_key, chosen.name)
         parts = [inputs.points_for(piece, store, _LONGEST_OBJECT_M) for piece in plan.pieces]
         tasks = [
@@ -125,7 +126,7 @@ def prepare(
             inputs.survey.frame,
             scans=[scan.path.name for scan in inputs.survey.scans],
             run_points={str(run): count for run, count in sorted(counts.items())},
-            trips=[trip.figures() for trip in inputs.trips],
+            trips=[trip.figures() for trip in trips] if inputs.trips else [],
         )
         _install(dataset, folder, out)
     return pieces

@@ -14,19 +14,19 @@ from rail_det.cloud.tiles import TILE_M, tile_key, tile_numbers, tiles_touching
 from rail_det.errors import RailDetError, about
 from rail_det.formats.crs import MetricFrame, is_local, parse_crs
 from rail_det.formats.logs import Log, read_logs
-from rail_det.formats.scans import Survey, open_survey
+from rail_det.formats.scans import Survey, open_survey, sample_shard
 from rail_det.geometry.polyline import Polyline, runs_of
 from rail_det.jobs.executors import Workers
 from rail_det.prepare.cutters import Piece
 from rail_det.track import ridge
-from rail_det.track.trips import Trip, split_trips
+from rail_det.track.trips import Trip, reverses, split_trips
 
 HALF_WIDTHS_M = (2.0, 100.0)
 MOST_KM = 50_000  # in one log
 MOST_POINTS_IN_A_PIECE = 80_000_000
 _FARTHEST_M = 1e9  # from the map's origin; PROJ gives infinity for a place that it cannot convert
 _STEP_M = 4.0  # between the places at which a line is tested
-_SAMPLE_ROWS, _SAMPLE_TILES = 2000, 5000  # enough to say how a log misses a scan
+_SAMPLE_ROWS, _SAMPLE_TILES, _SAMPLE_SHARDS = 2000, 5000, 500  # enough to say how a log misses a scan
 _SWAPPED_WITHIN_M = 100.0  # a log that comes this near with its axes swapped is taken to have them so
 _TRACED_AROUND_M, _STRAYS_AROUND_M = 150.0, 50.0  # of a guessed curve: where to trace, and where to compare
 _STRAYED_M = 4.0  # a traced line this far from the guessed one is another course
@@ -46,19 +46,22 @@ class Source:
     region: Path | None = None  # a polygon; the log counts only inside it
 
 
-def survey_extent(survey: Survey, margin: float) -> shapely.Geometry | None:
-    """The area that the headers claim, in metres."""
-    if any(scan.bounds is None for scan in survey.scans):
-        return None
-    boxes = np.array(
-        [shapely.box(*scan.bounds[:, :2].ravel()) for scan in survey.scans if scan.bounds is not None]
-    )
-    if not shapely.dwithin(boxes, shapely.Point(survey.near[:2]), 1e-3).any():
-        return None  # a program moved the points and left the header as it was
-    corners = survey.frame.shapes_to_metres(boxes)
-    if not np.isfinite(shapely.get_coordinates(corners)).all():
-        return None
-    return shapely.union_all(shapely.buffer(corners, margin, join_style="mitre"))
+def _claimed_extent(survey: Survey) -> shapely.Geometry | None:
+    """The area that the headers claim, in metres. It may be out of date."""
+    bounds = [scan.bounds[:, :2].ravel() for scan in survey.scans if scan.bounds is not None]
+    corners = survey.frame.shapes_to_metres(shapely.box(*np.reshape(bounds, (-1, 4)).T))
+    known = len(bounds) == len(survey.scans) and np.isfinite(shapely.get_coordinates(corners)).all()
+    return shapely.union_all(corners) if known else None
+
+
+def _sampled_extent(survey: Survey) -> shapely.Geometry:
+    """Around a few points of each part of the scan."""
+    shards = survey.shards()
+    samples = [
+        np.column_stack(sample_shard(one)[0][:2]) for one in shards[:: 1 + len(shards) // _SAMPLE_SHARDS]
+    ]
+    xy = survey.frame.to_metres(np.vstack(samples))
+    return shapely.multipoints(xy[np.isfinite(xy).all(axis=1)]).convex_hull
 
 
 def _trips_of(log: Log, frame: MetricFrame) -> list[Trip]:
@@ -66,7 +69,7 @@ def _trips_of(log: Log, frame: MetricFrame) -> list[Trip]:
     real = (np.abs(xy) < _FARTHEST_M).all(axis=1)
     if real.sum() < 2 or not np.ptp(xy[real], axis=0).any():
         return []
-    if log.drawn:
+    if log.drawn and not reverses(xy[real]):  # a recorded line wanders where the train stood
         return [Trip(Polyline(xy[real]))]
     return split_trips(
         xy[real], *(None if values is None else values[real] for values in (log.time, log.odometer))
@@ -91,7 +94,7 @@ def _why_not(logs: list[Log], survey: Survey, extent: shapely.Geometry) -> str:
 
     in_degrees = logs[0].crs is not None and logs[0].crs.is_geographic
     if in_degrees and np.median(np.abs(logs[0].xy)) > 360:
-        return "its latitude and longitude are not decimal degrees"
+        return "its latitude and longitude are not degrees"
     if gap(False) == 0:
         return "it does not move along it"
     if gap(True) < _SWAPPED_WITHIN_M:
@@ -151,12 +154,12 @@ class Inputs:
         with about(path):
             trips = [trip for log in logs for trip in _trips_of(log, survey.frame)]
         inputs = Inputs(source, survey, trips, logs)
-        if (extent := survey_extent(survey, source.half_width)) is not None:
-            shapely.prepare(extent)
-            trips = [trip for trip in trips if extent.intersects(shapely.LineString(trip.line.xy))]
-            if not trips:
-                raise inputs.misses(extent)
-        elif not trips:
+        lines = shapely.MultiLineString([trip.line.xy for trip in trips])
+        if (extent := _claimed_extent(survey)) is not None and not extent.dwithin(lines, source.half_width):
+            extent = extent.union(_sampled_extent(survey))
+            if not extent.dwithin(lines, source.half_width):
+                raise inputs.misses(extent.buffer(source.half_width))
+        if not trips:
             raise RailDetError(f"{path} holds no movement.")
         if sum(trip.line.length for trip in trips) > MOST_KM * 1000:
             raise RailDetError(f"{path} is longer than the limit of {MOST_KM:,} km. Split the survey.")

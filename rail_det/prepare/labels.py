@@ -1,7 +1,7 @@
 """Labelled points to objects: boxes and feet."""
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -42,6 +42,10 @@ class LabelFields:
     @property
     def dtypes(self) -> Mapping[str, str]:
         return {"label": "i1", "object": "i8", "run": "u2"}
+
+    @property
+    def own_classes(self) -> Collection[int]:
+        return self.by_class.values() if self.label.casefold() == "classification" else ()
 
     def attributes_in(self, scan: Scan) -> list[str]:
         """The label's, the uid's and perhaps the run's attribute, as this file spells them."""

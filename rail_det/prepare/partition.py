@@ -1,28 +1,31 @@
 """``rail-det partition``: a pipeline with which stock PDAL cuts a survey into pieces."""
 
+import base64
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import laspy
 import numpy as np
 import shapely
 from pyproj import CRS
 
 from rail_det.cloud.store import Store
+from rail_det.cloud.tiles import tiles_touching
 from rail_det.errors import RailDetError
+from rail_det.formats import las
 from rail_det.formats.crs import horizontal
 from rail_det.formats.files import write_json
+from rail_det.formats.las_output import header_for, las_wkt, records
 from rail_det.formats.outputs import OutputSet
-from rail_det.formats.scans import Survey
+from rail_det.formats.scans import Scan, Survey
 from rail_det.formats.vectors import write_layer
 from rail_det.formats.versions import Format
 from rail_det.jobs.executors import start_workers
 from rail_det.jobs.work import working_in
 from rail_det.prepare.cutters import PIECE_LENGTH_M, Piece
-from rail_det.prepare.inputs import Inputs, Source, survey_extent
+from rail_det.prepare.inputs import Inputs, Source
 from rail_det.prepare.plan import plan_abutting
-from rail_det.track.trips import Trip
 
 PIPELINE, CUTTERS, INDEX = "partition.json", "cutters.gpkg", "pieces.json"
 LENGTHS_M, MOST_PIECES = (
@@ -30,6 +33,7 @@ LENGTHS_M, MOST_PIECES = (
     900,
 )  # PDAL keeps every piece's file open, and most systems allow 1,024
 PARTITION = Format("partition", 1)
+_WKT_FLAG = 16  # in a header's global encoding, whose lowest bit says standard GPS time
 _MARK = "RailDetPiece"
 
 
@@ -40,11 +44,7 @@ def _pdal_name(name: str) -> str:
 
 def _writer_options(survey: Survey) -> dict[str, Any]:
     """Keep the precision, point format, attributes and CRS; by default ``writers.las`` would keep none of them."""
-    headers = []
-    for scan in survey.scans:
-        if scan.is_las:
-            with laspy.open(scan.path, read_evlrs=False) as reader:
-                headers.append(reader.header)
+    headers = [las.read_header(scan.path) for scan in survey.scans if scan.is_las]
     crs = CRS(survey.frame.crs)
     step = 1e-8 if horizontal(crs).is_geographic else 0.001
     scales = (
@@ -68,8 +68,13 @@ def _writer_options(survey: Survey) -> dict[str, Any]:
     options: dict[str, Any] = {
         "minor_version": 4,
         "dataformat_id": 8 if "nir" in names else 7 if "red" in names else 6,
-        "a_srs": crs.to_wkt(),
+        "global_encoding": _WKT_FLAG | all(scan.is_las and scan.standard_time for scan in survey.scans),
     }
+    if las_wkt(crs) == crs.to_wkt() and crs.is_projected:  # PDAL stops at a projection that WKT 1 cannot say
+        record = base64.b64encode(crs.to_wkt().encode() + b"\0").decode()
+        options["vlrs"] = [{"user_id": "LASF_Projection", "record_id": 2112, "data": record}]
+    else:
+        options["a_srs"] = crs.to_wkt()
     options |= {
         f"{what}_{axis}": float(value)
         for what, values in (("scale", scales), ("offset", offsets))
@@ -83,13 +88,18 @@ def _writer_options(survey: Survey) -> dict[str, Any]:
     )
 
 
-def _pipeline(survey: Survey, count: int) -> list[dict[str, Any]]:
+def _pipeline(survey: Survey, count: int, copies: dict[Path, str]) -> list[dict[str, Any]]:
     """One streaming pass: mark each point with its piece, and let each writer take its own.
 
     ``filters.crop`` would pass over the points once per piece, and put those on an edge in two.
     """
     readers = [
-        {"type": "readers.las", "filename": str(scan.path.resolve()), "use_eb_vlr": True, "nosrs": True}
+        {
+            "type": "readers.las",
+            "filename": copies.get(scan.path, str(scan.path.resolve())),
+            "use_eb_vlr": True,
+            "nosrs": True,
+        }
         if scan.is_las
         else {"type": f"readers{scan.path.suffix.lower()}", "filename": str(scan.path.resolve())}
         for scan in survey.scans
@@ -121,6 +131,25 @@ def _pipeline(survey: Survey, count: int) -> list[dict[str, Any]]:
     return [*readers, *mark, *writers]
 
 
+def _needs_a_copy(scan: Scan) -> bool:
+    """PDAL refuses waveforms and a field that comes twice, and misses points that only a header's old field counts."""
+    return scan.is_las and (
+        las.read_header(scan.path).point_format.id in las.WAVEFORM_FORMATS
+        or not las.is_as_declared(scan.path)
+    )
+
+
+def _write_copy(survey: Survey, scan: Scan, path: Path) -> None:
+    header, own = header_for([scan], CRS(survey.frame.crs)), las.read_header(scan.path)
+    header.scales, header.offsets = own.scales, own.offsets
+    path.parent.mkdir(exist_ok=True)
+    with las.writing(path, header) as writer:
+        for shard in replace(survey, scans=[scan]).shards():
+            for xyz, points in records(shard, header):
+                points.x, points.y, points.z = xyz.T
+                writer.write_points(points)
+
+
 def piece_file(number: int) -> str:
     return f"piece_{number:04d}.laz"
 
@@ -135,12 +164,15 @@ def partition(source: Source, out: Path, length: float = PIECE_LENGTH_M) -> list
             f"{cut} may have been labelled, and cutting again would overwrite it. Choose another --out."
         )
     inputs = Inputs.open(source)
-    outputs = OutputSet(out, INDEX, PARTITION, (CUTTERS, PIPELINE))
+    unreadable = [scan for scan in inputs.survey.scans if _needs_a_copy(scan)]
+    copies = {scan.path: f"sources/{n}.laz" for n, scan in enumerate(unreadable, 1)}
+    outputs = OutputSet(out, INDEX, PARTITION, (CUTTERS, PIPELINE, *copies.values()))
     outputs.check()
-    plan = plan_abutting(inputs.trips or _traced(inputs, out), source.half_width, length)
-    pieces = plan.pieces
-    if (extent := survey_extent(inputs.survey, 0)) is not None:
-        pieces = [piece for piece in pieces if extent.intersects(piece.cutter)]
+    # The points are read, as a header's bounds may be out of date.
+    with working_in(out) as work, start_workers() as pool:
+        store = Store.fill(inputs.survey, work, pool)
+        plan = plan_abutting(inputs.trips_through(store, pool), source.half_width, length)
+    pieces = [piece for piece in plan.pieces if store.part(tiles_touching(piece.cutter)).count]
     if len(pieces) > MOST_PIECES:
         raise RailDetError(
             f"{len(pieces):,} pieces are more than the limit of {MOST_PIECES} in one pipeline. "
@@ -167,10 +199,7 @@ def partition(source: Source, out: Path, length: float = PIECE_LENGTH_M) -> list
     with outputs.writing({"frame": vars(frame), "pieces": rows}) as drafts:
         write_layer(drafts / CUTTERS, "pieces", table, cutters, "Polygon", frame.crs)
         write_layer(drafts / CUTTERS, "trips", trips, lines, "LineString", frame.crs)
-        write_json(drafts / PIPELINE, {"pipeline": _pipeline(inputs.survey, len(pieces))})
+        write_json(drafts / PIPELINE, {"pipeline": _pipeline(inputs.survey, len(pieces), copies)})
+        for scan in unreadable:
+            _write_copy(inputs.survey, scan, drafts / copies[scan.path])
     return pieces
-
-
-def _traced(inputs: Inputs, out: Path) -> list[Trip]:
-    with working_in(out) as work, start_workers() as pool:
-        return inputs.trips_through(Store.fill(inputs.survey, work, pool), pool)

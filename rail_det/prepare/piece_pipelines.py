@@ -8,9 +8,10 @@ import pdal
 import shapely
 
 from rail_det.errors import RailDetError
-from rail_det.formats.crs import SITE_GRID
+from rail_det.formats.crs import SITE_GRID, MetricFrame, compass_from
 from rail_det.formats.files import read_json, write_json
 from rail_det.formats.outputs import OutputSet
+from rail_det.formats.scans import NOISE_CLASSES
 from rail_det.formats.versions import Format
 from rail_det.prepare.cutters import Piece
 from rail_det.prepare.partition import INDEX, PARTITION, PIPELINE
@@ -28,16 +29,13 @@ def write_piece_pipelines(folder: Path, recipe: str = "paper") -> list[Path]:
     """
     folder, templates, pipelines = Path(folder), preparation_named(recipe).pipelines, {}
     index = PARTITION.open(read_json(folder / INDEX), folder / INDEX)
-    frame = index["frame"]
-    metres = [{"type": "filters.reprojection", "out_srs": frame["projection"]}] if frame["projection"] else []
-    plan = 1.0 if metres else frame["plan_unit"]
-    if (plan, frame["height_unit"]) != (1, 1):
-        metres.append(
-            {
-                "type": "filters.transformation",
-                "matrix": " ".join(map(str, np.diag([plan, plan, frame["height_unit"], 1]).ravel())),
-            }
-        )
+    frame = MetricFrame(**index["frame"])
+    metres = [{"type": "filters.reprojection", "out_srs": frame.projection}] if frame.projection else []
+    matrix = np.diag([1, 1, frame.height_unit, 1.0])
+    matrix[:2, :2] = compass_from(frame.axes).T * (1 if metres else frame.plan_unit)
+    if (matrix != np.eye(4)).any():
+        metres.append({"type": "filters.transformation", "matrix": " ".join(map(str, matrix.ravel()))})
+    noise = " && ".join(f"Classification != {number}" for number in NOISE_CLASSES)
     # The results are in the piece's own frame, so they must not keep the map's CRS.
     local = {"type": "writers.las", "minor_version": 4, "extra_dims": "all", "a_srs": SITE_GRID} | {
         f"scale_{axis}": 0.001 for axis in "xyz"
@@ -57,6 +55,7 @@ def write_piece_pipelines(folder: Path, recipe: str = "paper") -> list[Path]:
         )
         # The cloth simulation refuses a return number that exceeds the number of returns.
         stages = [
+            {"type": "filters.expression", "expression": f"Withheld == 0 && {noise}"},
             *metres,
             {
                 "type": "filters.assign",

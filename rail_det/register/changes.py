@@ -1,5 +1,7 @@
 """What differs between a register and a reference."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 import shapely
@@ -8,6 +10,20 @@ from rail_det.formats.register import Register
 from rail_det.geometry.pairing import PAIRING_DISTANCE_M, choose, near_pairs
 
 _SEEN_AROUND_M = 0.35  # this much ground must have been seen all round a place
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What a register was compared with, and how that came into its frame."""
+
+    reference: str
+    features: int
+    other_classes: int
+    crs: str
+    stated_source_crs: str | None
+    operation: str
+    operation_accuracy_m: float
+    remarks: list[str]
 
 
 def _xy(table: pd.DataFrame) -> np.ndarray:

@@ -16,7 +16,8 @@ from rail_det.formats.crs import horizontal
 from rail_det.formats.register import Register, in_scan_crs
 from rail_det.formats.review import REVIEW, frame_key
 from rail_det.register.applying import ids_today, in_force
-from rail_det.register.comparison import Provenance
+from rail_det.register.changes import Provenance
+from rail_det.report.text import pose_sentence
 
 _POINTS_IN_A_PAGE = 2_500_000  # shared among the assets, so that a long line's page still opens quickly
 _FEWEST_POINTS = 60
@@ -58,7 +59,10 @@ def _render(
 
     data |= {
         "origin": origin.tolist(),
-        "routes": [(route[:, :3] - [*origin, 0]).round(1).tolist() for route in register.routes],
+        "routes": [
+            json.loads(pd.DataFrame(route[:, :3] - [*origin, 0]).round(1).to_json(orient="values"))
+            for route in register.routes
+        ],
         "corridor": lines(shapely.get_rings(shapely.simplify(register.corridor, _CORRIDOR_SIMPLIFIED_M))),
         "gaps": lines(register.gaps["line"]),
         "pieces": [_picture(piece, origin) for piece in register.pictures.pieces],
@@ -72,7 +76,7 @@ def _render(
     # Only the pages are templates of data; what they include is the package's own script and style.
     pages = jinja2.Environment(loader=jinja2.PackageLoader("rail_det.report", "page"), autoescape=True)
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    gaps = register.gaps[["start", "end"]].to_numpy().tolist()
+    gaps = register.gaps[["start", "end", "length"]].to_numpy().tolist()
     return pages.get_template(template).render(
         data=data, record=register.record, survey=survey, gaps=gaps, **values
     )
@@ -134,6 +138,8 @@ def register_page(register: Register) -> str:
         register,
         origin,
         data,
+        warnings=register.record.get("warnings", []),
+        pose=pose_sentence(register.record),
         totals={name: int((register.assets["class"] == name).sum()) for name in catalogue.names},
         names={entry.name: f"{entry.title}s" for entry in catalogue},
         colours={entry.name: entry.colour for entry in catalogue},
@@ -154,4 +160,5 @@ def changes_page(register: Register, changes: pd.DataFrame, about: Provenance) -
         names=names,
         colours=STATUS_COLOURS,
         about=about,
+        warnings=[*about.remarks, *register.record.get("warnings", [])],
     )

@@ -1,10 +1,22 @@
-"""Tables for a terminal, which are also Markdown."""
+"""Text for a terminal or a page. The tables are also Markdown."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from rail_det.formats.files import replacing
+
+
+def pose_sentence(record: Mapping[str, Any]) -> str:
+    """What a register's radii take the survey's own error to be, and on whose word."""
+    size = f"{100 * record['settings']['pose_accuracy']:.3g} cm"
+    return {
+        "log": f"radius_95 uses the log's own standard deviations for the pose accuracy (median {size}).",
+        "option": f"radius_95 uses the pose accuracy that was given ({size}).",
+        "default": f"radius_95 assumes the default pose accuracy of {size}. Give the survey's own with --pose-accuracy.",
+    }.get(record["settings"].get("pose_accuracy_from"), f"radius_95 assumes a pose accuracy of {size}.")
 
 
 def markdown(table: pd.DataFrame, digits: int = 1) -> str:

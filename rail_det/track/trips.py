@@ -128,6 +128,13 @@ def _one_way(rows: np.ndarray) -> list[np.ndarray]:
     return trips
 
 
+def reverses(xy: np.ndarray) -> bool:
+    """Whether a line, shaped (n, 2), turns back on itself anywhere. No designed line does."""
+    steps = np.diff(xy, axis=0)
+    steps = steps[steps.any(axis=1)]
+    return bool(((steps[:-1] * steps[1:]).sum(axis=1) < 0).any())
+
+
 def smooth(rows: np.ndarray, spread_m: float) -> np.ndarray:
     """Rows every few metres, without the noise and without cutting the curves. The first two columns are xy."""
     along = lengths_along(rows[:, :2])

@@ -4,7 +4,10 @@ import time
 
 import distributed
 import pandas as pd
+import pytest
 
+from rail_det.errors import RailDetError
+from rail_det.jobs import executors
 from tests.support import detect_into
 
 
@@ -19,6 +22,26 @@ def test_local_workers_give_the_same_register(survey, assets, tmp_path):
     pd.testing.assert_frame_equal(
         detect_into(tmp_path, survey.scan, "--trajectory", survey.trajectory, "--workers", 2), assets
     )
+
+
+def test_a_cluster_whose_last_worker_leaves_is_an_error(monkeypatch):
+    monkeypatch.setattr(executors, "_NO_WORKER_S", 1)
+    options = {
+        "n_workers": 1,
+        "processes": False,
+        "protocol": "tcp",
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with (
+        distributed.LocalCluster(**options) as cluster,
+        executors.start_workers(scheduler=cluster.scheduler_address) as pool,
+    ):
+        assert pool.run("Before", abs, [(-1,)]) == [1]
+        cluster.scale(0)
+        wait_for(lambda: not cluster.scheduler.workers)
+        with pytest.raises(RailDetError, match="no worker left"):
+            pool.run("After", abs, [(-1,)])
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_register(survey, assets, tmp_path):

@@ -35,7 +35,7 @@ def earlier(detected, tmp_path):
         ),
         (lambda log: log.assign(latitude=log["latitude"] + 0.5), "another line"),
         (lambda log: log[:0], "empty"),
-        (lambda log: log.assign(latitude="52 14 15.3", longitude="6 06 17.8"), "not decimal degrees"),
+        (lambda log: log.assign(latitude=5214.2553, longitude=606.2963), "not degrees"),
         (lambda log: log.assign(latitude=log["latitude"][9], longitude=log["longitude"][9]), "does not move"),
     ],
 )

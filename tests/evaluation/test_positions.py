@@ -178,3 +178,37 @@ def test_other_classes_are_left_out_but_a_misspelt_one_is_not(detected, assets, 
     assert (compare(detected, path, tmp_path, UTM)["status"] == "matched").sum() == 1
     assets[:2].assign(**{"class": ["mast", "singal"]}).to_csv(path, index=False)
     assert "'singal'" in refused("compare", detected, "--reference", path, "--crs", UTM, "--out", tmp_path)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig"])
+def test_a_reference_as_excel_saves_it(detected, assets, tmp_path, encoding):
+    table = assets[["id", "class", "x", "y"]].assign(id="Süd-" + assets["id"]).replace({"mast": "Mât"})
+    table.loc[len(table)] = "Total", "", table["x"].sum(), table["y"].sum()
+    table.to_csv(tmp_path / "owner.csv", sep=";", decimal=",", index=False, encoding=encoding)
+    found = compare(detected, tmp_path / "owner.csv", tmp_path, UTM, fields=Fields(classes={"Mât": "mast"}))
+    assert found["reference_id"].tolist() == ("Süd-" + assets["id"][assets["class"] == "mast"]).tolist()
+
+
+def test_an_id_twice_and_classes_that_are_not_mapped_are_said(detected, assets, tmp_path):
+    masts = assets[assets["class"] == "mast"].reset_index(drop=True)
+    masts.loc[1, "id"], masts.loc[2, "class"] = masts["id"][0], "Portaal"
+    masts.to_csv(tmp_path / "owner.csv", index=False)
+    output = command(
+        "rail-det",
+        "compare",
+        detected,
+        "--reference",
+        tmp_path / "owner.csv",
+        "--crs",
+        UTM,
+        "--out",
+        tmp_path,
+    )
+    page, notes = (
+        (tmp_path / "changes.html").read_text(),
+        pd.read_csv(tmp_path / "changes.csv")["note"].dropna(),
+    )
+    assert all(f"more than once: {masts['id'][0]}" in text and "Portaal" in text for text in (output, page))
+    assert notes.tolist() == ["the reference has this id twice"] * 2 + [
+        "the reference has a 'Portaal' here, which was left out"
+    ]

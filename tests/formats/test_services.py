@@ -2,8 +2,9 @@
 
 import json
 import threading
+from base64 import b64encode
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 import pytest
 
@@ -19,7 +20,7 @@ WFS = (
 
 
 def arcgis(query, rows, more, total):
-    if query["f"] == "geojson":
+    if query.get("f") == "geojson":
         features = [
             {
                 "type": "Feature",
@@ -60,6 +61,14 @@ def wfs(query, rows, more, total):
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
+        self.server.asked.append(self)
+        if self.server.special and (
+            reply := self.server.special(self, dict(parse_qsl(urlsplit(self.path).query)))
+        ):
+            self.send_response(reply[0])
+            self.end_headers()
+            self.wfile.write(reply[1].encode())
+            return
         query, server = dict(parse_qsl(urlsplit(self.path).query)), self.server
         offset = int(query.get("resultOffset", query.get("startIndex", 0))) * server.pages
         box = [
@@ -90,6 +99,7 @@ class Handler(BaseHTTPRequestHandler):
 def server():
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.rows, server.failure, server.pages, server.vague = POLES, None, True, False
+        server.special, server.asked = None, []
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
@@ -158,3 +168,113 @@ def test_a_service_that_cannot_page_is_not_asked_for_ever(server, address):
     server.pages = False
     with pytest.raises(RailDetError, match="paging"):
         read_reference(server.url + address, FIELDS)
+
+
+def ids_from(url, **options):
+    return read_reference(url, FIELDS, **options).table["id"].tolist()
+
+
+ALL = [name for name, _, _ in POLES]
+
+
+@pytest.mark.parametrize("described", [True, False])
+def test_short_and_empty_arcgis_pages_are_not_the_last(server, described):
+    """The server takes a page of records, and only then drops those that a filter excludes."""
+    records = [POLES[0], None, POLES[1], None, None, None, None, None, POLES[2], *POLES[3:]]
+
+    def answer(request, query):
+        if "/query" not in request.path:
+            return (
+                (200, json.dumps({"maxRecordCount": PAGE, "objectIdField": "FID"}))
+                if described
+                else (403, "")
+            )
+        start = int(query.get("resultOffset", 0))
+        end = start + min(int(query.get("resultRecordCount", PAGE)), PAGE)
+        assert not (start and described) or query["orderByFields"] == "FID"
+        return 200, arcgis(query, list(filter(None, records[start:end])), end < len(records), None)
+
+    server.special = answer
+    assert ids_from(server.url + "/FeatureServer/0") == ALL
+
+
+def test_an_arcgis_service_without_paging_is_read_by_its_ids(server):
+    def answer(request, query):
+        if "resultOffset" in query:
+            return 200, '{"error": {"code": 400, "message": "Pagination is not supported."}}'
+        if "returnIdsOnly" in query:
+            return 200, json.dumps({"objectIds": list(range(7))})
+        if "objectIds" in query:
+            return 200, arcgis(
+                query, [POLES[int(n)] for n in query["objectIds"].split(",")][:PAGE], False, None
+            )
+
+    server.special = answer
+    assert ids_from(server.url + "/FeatureServer/0") == ALL
+
+
+@pytest.mark.parametrize("refuses", [True, False])
+def test_a_wfs_without_paging_is_read_at_once(server, refuses):
+    def answer(request, query):
+        return (
+            (400, "startIndex is not supported")
+            if refuses and "startIndex" in query
+            else (200, wfs(query, POLES, False, "unknown"))
+        )
+
+    server.special = answer
+    assert ids_from(server.url + "/ows") == ALL
+
+
+def test_a_truncated_response_is_an_error(server):
+    cut = "<wfs:truncatedResponse><Exception>Time ran out</Exception></wfs:truncatedResponse></wfs:F"
+    server.special = lambda request, query: (
+        200,
+        wfs(query, POLES[:2], False, 2).replace("</wfs:FeatureCollection", f"{cut}eatureCollection"),
+    )
+    with pytest.raises(RailDetError, match="truncated response: Time ran out"):
+        ids_from(server.url + "/ows")
+
+
+def test_a_busy_moment_a_login_and_accents(server):
+    server.special = lambda request, query: (503, "busy") if len(server.asked) == 2 else None
+    assert ids_from(server.url.replace("//", "//zoë:p%40ss@") + "/réseau ferré/FeatureServer/0") == ALL
+    assert {request.headers["Authorization"] for request in server.asked} == {
+        "Basic " + b64encode("zoë:p@ss".encode()).decode()
+    }
+    assert server.asked[0].path.startswith("/r%C3%A9seau%20ferr%C3%A9/")
+
+
+@pytest.mark.parametrize(
+    "address", ["/FeatureServer/0?token=s3cr%2Fet%2B", "/ows?typeName=a&authkey=s3cr%2Fet%2B"]
+)
+@pytest.mark.parametrize(
+    ("status", "form"),
+    [
+        (400, "Bad request {}"),
+        (200, '{{"error": {{"message": "{}"}}}}'),
+        (200, "<Report><![CDATA[{}]]></Report>"),
+    ],
+)
+@pytest.mark.parametrize("echo", [str, unquote, quote])
+def test_an_echoed_token_is_never_printed(server, address, status, form, echo):
+    server.special = lambda request, query: (
+        status,
+        form.format(echo(request.path) + request.headers["Authorization"]),
+    )
+    with pytest.raises(RailDetError) as error:
+        ids_from(server.url.replace("//", "//me:hunter2@") + address)
+    assert not any(
+        secret in str(error.value) for secret in ("s3cr", "hunter2", b64encode(b"me:hunter2").decode())
+    )
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_gml_in_either_axis_order_lands_on_the_survey(server, order):
+    rows = [("pole", *(6.1, 52.2)[::order])]
+    server.special = lambda request, query: (
+        200,
+        wfs(query, rows, False, 1).replace("urn:ogc:def:crs:EPSG::28992", "EPSG:4258"),
+    )
+    table = read_reference(server.url + "/ows", FIELDS, bounds_in=lambda crs: (6, 52, 6.2, 52.3)).table
+    assert table[["x", "y"]].to_numpy().tolist() == [[6.1, 52.2]]

@@ -14,8 +14,6 @@ from rail_det.detect.review import apply_review
 from rail_det.exports.export import export
 from rail_det.formats.dataset import read_dataset, read_points
 from rail_det.formats.register import in_scan_crs, read_register
-from rail_det.network.export import load_detector
-from rail_det.plugin.dataset import RailDataset
 from tests.processes import rail_det
 from tests.support import RELEASED, SMALL, command, ids_of, in_a_gis, review, table_in
 
@@ -108,7 +106,8 @@ def test_a_dataset():
         stored["trips"],
         stored["frame"]["crs"],
     )
-    piece = RailDataset(str(RELEASED / "dataset"), metainfo={"classes": ["signal", "mast"]})[0]
+    dataset_type = pytest.importorskip("rail_det.plugin.dataset", exc_type=ModuleNotFoundError).RailDataset
+    piece = dataset_type(str(RELEASED / "dataset"), metainfo={"classes": ["signal", "mast"]})[0]
     assert (
         sorted(one["label"] for one in piece["instances"]) == [0, 0, 1, 1]
         and len(read_points(piece["path"])) > 1000
@@ -119,7 +118,8 @@ def test_a_model_detects_and_can_be_fine_tuned():
     info = OnnxNetworks(RELEASED / "model.onnx").info
     assert (info.catalogue, info.recipe) == (CATALOGUE.select(CLASSES), "default")
     assert list(info.thresholds.values()) == [0.5, 0.5, 0.55, 0.65]
-    assert load_detector(RELEASED / "model.onnx").catalogue.names == CLASSES
+    networks = pytest.importorskip("rail_det.network.export", exc_type=ModuleNotFoundError)
+    assert networks.load_detector(RELEASED / "model.onnx").catalogue.names == CLASSES
 
 
 def test_a_partition(tmp_path):

@@ -147,7 +147,7 @@ class Plan {
     for (const route of data.routes) {
       for (let n = 1; n < route.length; n++) {
         const [from, to] = [route[n - 1], route[n]], post = Math.floor(Math.max(from[2], to[2]) / step) * step;
-        if (post < Math.min(from[2], to[2]) || (n > 1 && post === from[2])) continue;
+        if (from[2] == null || to[2] == null || post < Math.min(from[2], to[2]) || (n > 1 && post === from[2])) continue;
         const share = (post - from[2]) / (to[2] - from[2] || 1), [x, y] = project(from[0] + (to[0] - from[0]) * share, from[1] + (to[1] - from[1]) * share);
         if (y - aside > clientHeight) continue;
         const below = Math.min(y + aside, clientHeight - 44);
