@@ -122,6 +122,9 @@ def _depends_on_time(transformer: Transformer) -> bool:
 def _accuracy(transformer: Transformer, source: CRS, target: CRS) -> float:
     """In metres, or -1 if nobody knows."""
     if transformer.accuracy < 0:
+        # From version 9.8, PROJ gives no figure for a change of projection alone, which is exact.
+        if horizontal(source).datum == horizontal(target).datum and "grid" not in transformer.definition:
+            return 0.0
         return _FILES_OWN_SHIFT_M if source.is_bound or target.is_bound else -1
     drifts = is_dynamic(source) != is_dynamic(target) and not _depends_on_time(transformer)
     return max(transformer.accuracy, _DRIFTED_M * drifts)
