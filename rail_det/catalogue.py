@@ -24,6 +24,7 @@ class AssetClass:
     # Detection
     duplicate_distance_m: float = 0.8  # two feet of the class that are nearer than this are one asset
     checks: tuple[str, ...] = ("enough points", "above the ground")  # names in locate/rules.py
+    usual_reach_m: float = 25.0  # from the nearest track; a candidate further out goes to review
     tied_to: str | None = None  # the class on which a stay ends; its box runs from its foot to there
 
     # Measuring the foot
@@ -160,6 +161,7 @@ CATALOGUE = Catalogue(
             name="signal",
             id_prefix="S",
             point_label=3,
+            usual_reach_m=15.0,
             colour="#b5529b",
             typical_size_m=(0.8, 0.8, 5.0),
             duplicate_distance_m=1.6,
@@ -171,6 +173,7 @@ CATALOGUE = Catalogue(
             name="relay_cabinet",
             id_prefix="C",
             point_label=4,
+            usual_reach_m=15.0,
             colour="#009e73",
             typical_size_m=(1.5, 0.8, 1.6),
             duplicate_distance_m=0.55,

@@ -23,13 +23,19 @@ def simulate(
     clutter: Annotated[
         Path | None, Option(metavar="DIR", help="Real clouds to paste beside the track.")
     ] = None,
+    scanner: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="Such as vlp16, profiler or survey-grade; by default one of the world's."
+        ),
+    ] = None,
     verbose: opt.Verbose = False,
 ) -> None:
-    """Simulate a labelled survey, its log and its true feet."""
+    """Simulate a labelled survey, its log, and its true feet and tracks."""
     with needs_training_stack("simulate"):
         from rail_det.simulate.survey import simulate
-    files = simulate(out, length, runs, seed, world, density, spacing, pose_error, clutter)
-    print(f"Wrote {files.scan}, {files.trajectory}, {files.truth}")
+    files = simulate(out, length, runs, seed, world, density, spacing, pose_error, clutter, scanner)
+    print(f"Wrote {files.scan}, {files.trajectory}, {files.truth}, {files.tracks}")
 
 
 def partition(

@@ -27,14 +27,28 @@ def detect(
     crs: opt.Crs = None,
     trajectory_crs: opt.TrajectoryCrs = None,
     log_columns: opt.LogColumns = None,
-    half_width: opt.HalfWidth = 15.0,
+    half_width: Annotated[
+        float | None,
+        Option(
+            metavar="M",
+            help="Search only this far each side of the driven track; by default 21 m around every track.",
+        ),
+    ] = None,
     model: opt.Model = None,
     alignment: Annotated[
-        Path | None, Option(metavar="FILE", help="The line along which chainage is counted.")
+        Path | None,
+        Option(
+            metavar="FILE", help="The line along which chainage is counted: LandXML, IFC or a drawn line."
+        ),
+    ] = None,
+    posts: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Kilometre posts to tie the chainage to: chainage (in metres), x, y."),
     ] = None,
     start_chainage: Annotated[
-        float, Option(metavar="M", help="The chainage at the start of the alignment or the first trip.")
-    ] = 0.0,
+        float | None,
+        Option(metavar="M", help="The chainage at the start of the alignment or the first trip."),
+    ] = None,
     pose_accuracy: Annotated[
         float | None,
         Option(
@@ -76,6 +90,7 @@ def detect(
         progress=True,
         previous=previous,
         epoch=epoch,
+        posts=posts,
     )
     summarise(register, out)
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import numpy as np
 from rail_det.cloud.columns import ColumnSource
 from rail_det.cloud.decoding import RECORDS, decode_shard, dtypes_of
 from rail_det.cloud.thinning import CROWDED_POINTS, thinned
-from rail_det.cloud.tiles import Tiles
+from rail_det.cloud.tiles import TILE_M, Tiles, tile_key
 from rail_det.errors import RailDetError
 from rail_det.formats.files import replacing
 from rail_det.formats.gps_time import Period, period_of
@@ -67,8 +68,7 @@ class Store:
 
     def _without_crowds(self, workers: Workers, first_number: int) -> "Store":
         """Each tile with too many points is thinned into a shard of its own."""
-        keys, first = np.unique(self.rows[:, 0], return_index=True)
-        crowded = keys[np.add.reduceat(self.rows[:, 3], first) > CROWDED_POINTS]
+        crowded = self.keys[self.counts > CROWDED_POINTS]
         if not len(crowded):
             return self
         tasks = [(self.part(crowded[n : n + 1]), first_number + n) for n in range(len(crowded))]
@@ -83,13 +83,24 @@ class Store:
                 draft.write_bytes(values.data)
         return np.array([tile.keys[0], number, 0, len(tile.records)])
 
-    @property
+    @cached_property
     def keys(self) -> np.ndarray:
         return np.unique(self.rows[:, 0])
 
     @property
     def count(self) -> int:
         return int(self.rows[:, 3].sum())
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """Of points, for each of ``keys``."""
+        return np.add.reduceat(self.rows[:, 3], np.unique(self.rows[:, 0], return_index=True)[1])
+
+    def counts_at(self, xy: np.ndarray) -> np.ndarray:
+        """Of points in the tile at each place, shaped (n, 2)."""
+        keys = tile_key(*np.floor(xy / TILE_M).astype(np.int64).T)
+        slots = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
+        return np.where(self.keys[slots] == keys, self.counts[slots], 0)
 
     def part(self, keys: np.ndarray) -> "Store":
         """The store of just these sorted tiles: small enough to send to a worker."""

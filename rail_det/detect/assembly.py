@@ -8,12 +8,14 @@ import shapely
 
 from rail_det.catalogue import Catalogue
 from rail_det.detect.coverage import corridor_and_gaps
-from rail_det.detect.types import Detection, PieceResult
-from rail_det.formats.assets import BOX_OFFSETS, located, register_id, split, table_of
+from rail_det.detect.types import Detection, Gap, PieceResult
+from rail_det.formats.assets import ALONG_THE_LINE, BOX_OFFSETS, located, register_id, split, table_of
 from rail_det.formats.pictures import Pictures
 from rail_det.formats.register import Identity, Register
+from rail_det.formats.tracks import track_table
 from rail_det.geometry.chainage import LinearReference
 from rail_det.geometry.polyline import Polyline
+from rail_det.geometry.track import Track
 from rail_det.prepare.plan import Plan
 from rail_det.register.ids import new_id
 
@@ -41,24 +43,21 @@ def _table(detections: list[Detection], catalogue: Catalogue, reference: LinearR
         for one in detections
     )
     table = table.round(_DIGITS).assign(heading=(table["heading"].round(1) % 180).round(1))
-    table, taken = located(table, reference).sort_values(["chainage", "offset"]), set[str]()
+    table, taken = located(table, reference).sort_values(ALONG_THE_LINE), set[str]()
     return table.assign(
         id=[new_id(catalogue[name], x, y, taken) for name, x, y in table[["class", "x", "y"]].to_numpy()]
     )
 
 
-def _gaps(lines: list[np.ndarray], reference: LinearReference) -> pd.DataFrame:
-    ends = (
-        np.array([np.sort(reference.locate(line[[0, -1]]).chainage) for line in lines])
-        .reshape(-1, 2)
-        .round(1)
-    )
+def _gaps(gaps: list[Gap], reference: LinearReference) -> pd.DataFrame:
+    ends = np.reshape([np.sort(reference.locate(gap.xy[[0, -1]]).chainage) for gap in gaps], (-1, 2)).round(1)
     return pd.DataFrame(
         {
             "start": ends[:, 0],
             "end": ends[:, 1],
-            "length": np.array([Polyline(line).length for line in lines], float).round(1),
-            "line": pd.Series(map(shapely.LineString, lines), dtype=object),
+            "length": np.array([Polyline(gap.xy).length for gap in gaps], float).round(1),
+            "reason": pd.Series([gap.reason for gap in gaps], dtype=object),
+            "line": pd.Series([shapely.LineString(gap.xy) for gap in gaps], dtype=object),
         }
     )
 
@@ -67,13 +66,16 @@ def assemble(
     detections: list[Detection],
     results: list[PieceResult],
     plan: Plan,
+    tracks: list[Track],
+    left_out: list[Gap],
     reference: LinearReference,
     catalogue: Catalogue,
     record: dict[str, Any],
 ) -> Register:
     table = _table(detections, catalogue, reference)
     corridor, bare = corridor_and_gaps(results, plan)
-    gaps, length = _gaps(bare, reference), sum(route.length for route in plan.routes)
+    gaps, length = _gaps(bare + left_out, reference), sum(route.length for route in plan.routes)
+    covered = length - gaps["length"][: len(bare)].sum()
     courses = [route.at(route.steps(_ROUTE_STEP_M)) for route in plan.routes]
     return Register(
         *split(table),
@@ -82,6 +84,7 @@ def assemble(
         identity=Identity(register_id(record)),
         linear_reference=reference,
         routes=[np.column_stack([xy, *reference.locate(xy)[1:3]]).round(3) for xy in courses],
+        tracks=track_table(tracks, reference),
         corridor=corridor,
         observed=shapely.get_parts(
             shapely.from_wkb([result.observed for result in results if result.observed])
@@ -91,5 +94,5 @@ def assemble(
             {asset: detections[n].preview for n, asset in table["id"].items()},
             [result.picture for result in results if result.picture],
         ),
-        record=record | {"route_m": round(length, 1), "covered_m": round(length - gaps["length"].sum(), 1)},
+        record=record | {"route_m": round(length, 1), "covered_m": round(covered, 1)},
     )

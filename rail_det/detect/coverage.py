@@ -5,7 +5,8 @@ import numpy as np
 import shapely
 from scipy import ndimage
 
-from rail_det.detect.types import PieceResult, PieceScan
+from rail_det.detect.types import Gap, PieceResult, PieceScan
+from rail_det.formats.register import NOT_SCANNED
 from rail_det.geometry.frames import transform
 from rail_det.geometry.polyline import Polyline, runs_of
 from rail_det.prepare.cutters import SIMPLIFIED_M
@@ -16,7 +17,6 @@ _STEP_M = 2.0
 _NEAR_TRACK_M = 6.0  # ground this near the route shows that the stretch was scanned
 _LONGEST_BLIND_STEPS = 2  # without ground, that still count as covered
 _SHORTEST_GAP_M = 5.0
-_WIDEST_ROUTE_M = 10.0  # beyond the half-width, to which later trips may widen a route's corridor
 _CLOSING_CELLS = 2  # a shadow up to twice as wide hides nothing
 _FEWEST_VERTICES, _SMALLEST_M2, _OUTLINE_SIMPLIFIED_M = 13, 1.0, 0.3  # of a patch of ground that was seen
 
@@ -61,21 +61,27 @@ def observed_area(scan: PieceScan) -> shapely.Geometry:
     )
 
 
-def corridor_and_gaps(results: list[PieceResult], plan: Plan) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The polygons of the corridor that was covered, and the lines, each (n, 2), of the stretches that were not."""
+def corridor_and_gaps(results: list[PieceResult], plan: Plan) -> tuple[np.ndarray, list[Gap]]:
+    """The polygons of the corridor that was covered, and the stretches of the routes that were not."""
     stretches: list[list[list[float]]] = [[] for _ in plan.routes]
+    reaches = np.zeros(len(plan.routes))
     for piece, result in zip(plan.pieces, results, strict=True):
         own = stretches[piece.route]
+        reaches[piece.route] = max(reaches[piece.route], -piece.window[1], piece.window[3])
         for start, end in result.covered:
             if own and start - own[-1][1] < _SHORTEST_GAP_M:
                 own[-1][1] = end
             else:
                 own.append([start, end])
     bands, gaps = [], []
-    for route, own in zip(plan.routes, stretches, strict=True):
+    for route, own, reach in zip(plan.routes, stretches, reaches, strict=True):
         lines = [shapely.LineString(route.between(*ends)).simplify(SIMPLIFIED_M) for ends in own]
-        bands += [line.buffer(plan.half_width + _WIDEST_ROUTE_M, cap_style="flat") for line in lines]
+        bands += [line.buffer(reach, cap_style="flat") for line in lines]
         bare = np.array([route.start, *np.ravel(own), route.end]).reshape(-1, 2)
-        gaps += [route.between(start, end) for start, end in bare if end - start >= _SHORTEST_GAP_M]
-    parts = shapely.get_parts(shapely.union_all(bands).intersection(plan.area()))
+        gaps += [
+            Gap(route.between(start, end), NOT_SCANNED)
+            for start, end in bare
+            if end - start >= _SHORTEST_GAP_M
+        ]
+    parts = shapely.get_parts(shapely.union_all(bands).intersection(plan.area))
     return parts[shapely.area(parts) > _SMALLEST_M2], gaps

@@ -68,8 +68,18 @@ def tie_stays(detections: list[Detection], plan: Plan, catalogue: Catalogue) -> 
 def doubt_beyond_ends(detections: list[Detection], plan: Plan, catalogue: Catalogue) -> list[Detection]:
     """Beyond the ends things are half scanned, and half a mast looks like a signal."""
     return [
-        one if one.doubt or passed else replace(one, doubt="beyond the end of the trajectory")
+        one if one.doubt or passed else replace(one, doubt="beyond the end of the line")
         for one, passed in zip(detections, plan.passes(places(detections)), strict=True)
+    ]
+
+
+def doubt_far_from_tracks(detections: list[Detection], plan: Plan, catalogue: Catalogue) -> list[Detection]:
+    """The corridor is as wide as it is for the legs of portals. Little else out there is the railway's."""
+    return [
+        replace(one, doubt="far from the track")
+        if plan.around_tracks and not one.doubt and distance > catalogue[one.asset_class].usual_reach_m
+        else one
+        for one, distance in zip(detections, plan.distance(places(detections)), strict=True)
     ]
 
 

@@ -7,7 +7,6 @@ from rail_det.cloud.tiles import TILE_M, tile_numbers
 from rail_det.detect.types import PieceResult, PieceScan
 from rail_det.errors import RailDetError
 from rail_det.formats.register import Register
-from rail_det.geometry.chainage import LinearReference
 from rail_det.prepare.inputs import Inputs
 from rail_det.prepare.plan import Plan
 
@@ -61,10 +60,9 @@ def _check_heights(inputs: Inputs, results: list[PieceResult]) -> None:
 
 
 def _check_log(inputs: Inputs, store: Store, plan: Plan) -> None:
-    keys, first = np.unique(store.rows[:, 0], return_index=True)
-    sample = slice(None, None, 1 + len(keys) // _SAMPLE_TILES)
-    counts = np.add.reduceat(store.rows[:, 3], first)[sample]
-    apart = LinearReference(plan.trips).locate((tile_numbers(keys[sample]) + 0.5) * TILE_M).distance
+    sample = slice(None, None, 1 + len(store.keys) // _SAMPLE_TILES)
+    counts = store.counts[sample]
+    apart = plan.distance((tile_numbers(store.keys[sample]) + 0.5) * TILE_M)
     bands = (apart[apart < _BESIDE_M] / TILE_M).astype(int)
     density = np.bincount(bands, counts[apart < _BESIDE_M], 1) / np.maximum(
         np.bincount(bands, minlength=1), 1
@@ -83,8 +81,10 @@ def is_nearly_empty(register: Register) -> bool:
     return len(register.assets) <= _FEW_ASSETS_A_KM * register.record["covered_m"] / 1000
 
 
-def check_inputs(inputs: Inputs, store: Store, plan: Plan, results: list[PieceResult]) -> None:
-    if inputs.trips:
+def check_inputs(
+    inputs: Inputs, store: Store, plan: Plan, results: list[PieceResult], has_tracks: bool
+) -> None:
+    if inputs.trips and not has_tracks:
         _check_log(inputs, store, plan)
     if not any(result.covered for result in results):
         raise RailDetError(
@@ -103,7 +103,11 @@ def warnings_about(register: Register) -> list[str]:
             "overhead wires. Otherwise check the scan's units and CRS, and that the trajectory follows the track."
         )
     if record["covered_m"] < record["route_m"] / 2:
-        warnings.append("The scan has ground under less than half of the trajectory.")
+        warnings.append("The scan has ground under less than half of the line.")
+    if register.tracks.empty:
+        warnings.append(
+            "No rails show in the scan, so no track was measured, and chainage follows the scanner's path."
+        )
     if any(np.isnan(route[:, 2]).any() for route in register.routes):
         beyond = int(register.assets["chainage"].isna().sum())
         warnings.append(

@@ -9,12 +9,14 @@ from rail_det.detect import candidates, measuring, merge
 from rail_det.detect.types import Detection, PieceScan
 from rail_det.encoding.grid import Candidates
 from rail_det.prepare import recipes as preparations
-from rail_det.prepare.plan import Plan
+from rail_det.prepare.plan import Plan, plan_along_trips, plan_around_tracks
+from rail_det.track.lines import Layout
 
 
 @dataclass(frozen=True)
 class Recipe:
-    preparation: preparations.Preparation  # the pieces and their pre-processing
+    preparation: preparations.Preparation  # the pieces' pre-processing
+    plan: Callable[[Layout, float | None], Plan]  # the pieces, from the railway and any half-width
     finding: tuple[Callable[[PieceScan, Candidates], Candidates], ...]  # on the model's proposals in a piece
     measuring: tuple[Callable[[PieceScan, Detection], Detection], ...]  # on each, from its box's centre
     merging: tuple[
@@ -30,6 +32,7 @@ class Recipe:
 
 DEFAULT = Recipe(
     preparations.DEFAULT,
+    plan_around_tracks,
     finding=(
         candidates.verify,
         candidates.suppress_duplicates,
@@ -42,11 +45,13 @@ DEFAULT = Recipe(
         merge.one_class_per_place,
         merge.tie_stays,
         merge.doubt_beyond_ends,
+        merge.doubt_far_from_tracks,
         merge.keep_in_corridor,
     ),
 )
 PAPER = Recipe(
     preparations.PAPER,
+    plan_along_trips,
     finding=(candidates.suppress_duplicates, candidates.drop_weak),
     measuring=(measuring.doubt_low_score, measuring.add_preview),
     merging=(merge.keep_in_corridor,),

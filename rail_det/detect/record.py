@@ -21,6 +21,7 @@ from rail_det.formats.crs import epoch_in
 from rail_det.formats.gps_time import Period
 from rail_det.prepare.inputs import Inputs
 from rail_det.prepare.plan import Plan
+from rail_det.track.counting import Counting
 
 
 def run_record(
@@ -28,8 +29,7 @@ def run_record(
     surveyed: Period | None,
     plan: Plan,
     settings: Settings,
-    alignment: Path | None,
-    start_chainage: float,
+    counting: Counting,
     epoch: float | None,
 ) -> dict[str, Any]:
     """Files are named without their folders, as the register goes to other people."""
@@ -46,15 +46,15 @@ def run_record(
         ],
         "simulated": survey.simulated,
         "trajectory": source.trajectory and Path(source.trajectory).name,
-        "alignment": alignment and Path(alignment).name,
+        **counting.to_json(),
         "crs": pyproj.CRS(survey.frame.crs).name,
         "frame": asdict(survey.frame),
         "settings": {
             "recipe": settings.recipe.name,
-            "half_width": source.half_width,
+            "half_width": plan.half_width,
             "crs": source.crs,
             "trajectory_crs": source.trajectory_crs,
-            "start_chainage": start_chainage,
+            "start_chainage": counting.start or 0.0,
             "pose_accuracy": round(float(np.median(sigmas)), 4),
             "pose_accuracy_from": settings.pose.source,
         },

@@ -9,6 +9,7 @@ from rail_det.cloud.store import Store
 from rail_det.detect.assembly import assemble
 from rail_det.detect.piece import Settings, detect_pieces
 from rail_det.detect.plausibility import check_inputs, warnings_about
+from rail_det.detect.railway import find_railway, not_searched, searched_share
 from rail_det.detect.recipes import recipe_named
 from rail_det.detect.record import run_record, timings
 from rail_det.errors import RailDetError
@@ -16,14 +17,13 @@ from rail_det.formats.crs import EPOCHS
 from rail_det.formats.model import model_file
 from rail_det.formats.outputs import checksum
 from rail_det.formats.register import Register
-from rail_det.geometry.chainage import LinearReference
 from rail_det.jobs.executors import start_workers
 from rail_det.jobs.timing import Stopwatch
 from rail_det.jobs.work import working_in
 from rail_det.prepare.inputs import Inputs, Source
 from rail_det.register.history import home_of, read_history
 from rail_det.report.publishing import check_destination, publish_detected
-from rail_det.track.alignment import part_beside, read_alignment
+from rail_det.track.counting import Counting
 from rail_det.track.pose import PoseAccuracy
 
 _log = logging.getLogger(__name__)
@@ -35,29 +35,30 @@ def detect(
     model: Path | None = None,
     recipe: str = "default",
     alignment: Path | None = None,
-    start_chainage: float = 0.0,
+    start_chainage: float | None = None,
     pose_accuracy: float | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     progress: bool = False,
     previous: Path | None = None,
     epoch: float | None = None,
+    posts: Path | None = None,
 ) -> Register:
-    """Write ``assets.gpkg``, ``assets.csv``, ``report.html`` and ``run.json`` to ``out``, and return the register.
+    """Write the register's GeoPackage, tables, report and record to ``out``, and return the register.
 
     Ids and decisions come from the register in ``out`` and the one in ``previous``. If there are any decisions,
     ``out/reviewed`` is brought up to date too.
     """
     out, timed = Path(out), Stopwatch(_log)
     with timed("open"):
-        if not math.isfinite(start_chainage) or (epoch is not None and not EPOCHS[0] <= epoch <= EPOCHS[1]):
-            raise RailDetError("--start-chainage must be a number, and --epoch a year such as 2026.5.")
+        if epoch is not None and not EPOCHS[0] <= epoch <= EPOCHS[1]:
+            raise RailDetError("--epoch must be a year such as 2026.5.")
         inputs = Inputs.open(source)
-        owners_line = None if alignment is None else read_alignment(alignment, inputs.survey.frame)
-        if owners_line is not None and inputs.trips:
-            part_beside(owners_line, [trip.line for trip in inputs.trips], alignment)
+        counting = Counting.open(
+            start_chainage, alignment, posts, inputs.survey.frame, [trip.line for trip in inputs.trips]
+        )
         pose = PoseAccuracy.of(pose_accuracy, inputs.logs, inputs.survey.frame)
-        settings = _settings(model, recipe, pose, source.half_width)
+        settings = _settings(model, recipe, pose, source.reach_m)
         earlier = None if previous is None else read_history(home_of(Path(previous)))
         check_destination(out)
 
@@ -66,21 +67,23 @@ def detect(
         with start_workers(workers, scheduler, progress, fork=settings.model.forks) as pool:
             with timed("read"):
                 store = Store.fill(inputs.survey, work, pool, stages.columns)
-            with timed("pieces"):
-                plan = stages.preparation.plan(inputs.trips_through(store, pool), source.half_width)
-                lines = (
-                    plan.routes if owners_line is None else [part_beside(owners_line, plan.routes, alignment)]
+            with timed("tracks"):
+                layout = find_railway(inputs, store, work, pool)
+                reference = counting.reference(layout.reference)
+                # A model that sees only so far from the line keeps to a trajectory's corridor.
+                plan = stages.plan(
+                    layout, source.half_width if math.isinf(settings.model.reach_m) else source.reach_m
                 )
+                left_out = not_searched(layout, plan, store, pool)
+            with timed("pieces"):
                 results = detect_pieces(inputs, store, plan, settings, work, pool)
-        check_inputs(inputs, store, plan, results)
+        check_inputs(inputs, store, plan, results, bool(layout.tracks))
         detections = [one for result in results for one in result.detections]
         for merge in stages.merging:
             detections = merge(detections, plan, catalogue)
-        record = run_record(inputs, store.surveyed, plan, settings, alignment, start_chainage, epoch)
-        reference = LinearReference(lines, ends=owners_line is not None).starting_at(start_chainage)
-        register = assemble(
-            detections, results, plan, reference, catalogue, record | timings(timed.seconds, results)
-        )
+        record = run_record(inputs, store.surveyed, plan, settings, counting, epoch)
+        record |= {"searched_share": round(searched_share(store, plan), 3)} | timings(timed.seconds, results)
+        register = assemble(detections, results, plan, layout.tracks, left_out, reference, catalogue, record)
         register.record["warnings"] = warnings_about(register)
         with timed("write"):
             return publish_detected(register, out, [scan.path for scan in inputs.survey.scans], earlier)

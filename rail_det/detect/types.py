@@ -55,6 +55,14 @@ class Detection:
 
 
 @dataclass(frozen=True)
+class Gap:
+    """A stretch that was not covered."""
+
+    xy: np.ndarray  # (n, 2), in the metric frame
+    reason: str
+
+
+@dataclass(frozen=True)
 class PieceResult:
     """A piece without ground has none of these."""
 

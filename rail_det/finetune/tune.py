@@ -214,4 +214,4 @@ def finetune_on_labels(
         split = _hold_out(from_dataset(folder, read_dataset(folder), classes), classes, source.scans[0])
         with start_workers(progress=progress) as workers:
             simulated = _rehearsal(minutes, classes, work, workers)
-        return _tune(base, split, simulated, source.half_width, "labelled points", out, minutes, progress)
+        return _tune(base, split, simulated, source.reach_m, "labelled points", out, minutes, progress)

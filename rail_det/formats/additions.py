@@ -19,7 +19,16 @@ from rail_det.formats.geopackage import quoted
 from rail_det.formats.vectors import copy_layer
 
 ASSET_LAYERS = ("assets", "doubtful", "absent")
-DERIVED_LAYERS = ("absent", "footprints", "corridor", "observed", "not_covered", "decisions")
+DERIVED_LAYERS = (
+    "absent",
+    "footprints",
+    "tracks",
+    "centre_lines",
+    "corridor",
+    "observed",
+    "not_covered",
+    "decisions",
+)
 METADATA, PICTURES = "rail_det", "rail_det_pictures"
 _OUR_LAYERS = {*ASSET_LAYERS, *DERIVED_LAYERS, METADATA, PICTURES}
 _log = logging.getLogger(__name__)

@@ -22,7 +22,10 @@ COLUMNS: dict[str, Any] = {
         float,
     ),
     **{"points": "Int64", "runs": "Int64", "method": object, "review": object},
+    **{"line": "Int64", "track": "Int64", "track_distance": float},
 }
+LOCATED = ("line", "chainage", "offset", "track", "track_distance")  # what follows from the foot
+ALONG_THE_LINE = ["line", "chainage", "offset"]
 # In the GeoPackage only: the box's centre and bottom from the foot, in metres.
 BOX_OFFSETS = ["box_dx", "box_dy", "box_dz"]
 _ALL = COLUMNS | dict.fromkeys(BOX_OFFSETS, float)
@@ -58,7 +61,7 @@ def table_of(rows: Iterable[Row]) -> pd.DataFrame:
 
 def split(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The assets and the doubtful candidates, each in order along the line."""
-    table = table.sort_values(["chainage", "offset"])
+    table = table.sort_values(ALONG_THE_LINE)
     return typed(table[table["doubt"] == ""]), typed(table[table["doubt"] != ""], "doubt")
 
 
@@ -81,17 +84,20 @@ def with_feet(table: pd.DataFrame, xyz: np.ndarray, crs: CRS) -> pd.DataFrame:
 
 
 def located(table: pd.DataFrame, reference: LinearReference) -> pd.DataFrame:
-    """The table with the chainage and offset of its feet."""
+    """The table with what follows from its feet. Lines are numbered from 1."""
     found = reference.locate(feet(table)[:, :2])
-    return table.assign(chainage=found.chainage.round(3), offset=found.offset.round(3))
+    found = found._replace(line=found.line + 1)
+    along = {name: pd.array(getattr(found, name).round(3), COLUMNS[name]) for name in LOCATED}
+    return table.assign(**along)
 
 
 def _placed(foot: tuple[float, ...], reference: LinearReference) -> Row:
-    found = reference.locate(np.array([foot[:2]]))
-    along = {"chainage": found.chainage[0], "offset": found.offset[0]}
-    along = {name: None if np.isnan(value) else round(float(value), 3) for name, value in along.items()}
+    place = dict(zip("xyz", foot, strict=False))
+    along = rows_of(located(pd.DataFrame([place], columns=list("xyz")), reference))[0]
     return (
-        dict(zip("xyz", foot, strict=False)) | along | {"radius_95": POINTED_RADIUS_M, "method": BY_REVIEWER}
+        place
+        | {name: along[name] for name in LOCATED}
+        | {"radius_95": POINTED_RADIUS_M, "method": BY_REVIEWER}
     )
 
 

@@ -250,7 +250,7 @@ class MetricFrame:
         return self._convert(points, inverse=True)
 
     def shapes_to_scan(self, shapes: np.ndarray) -> np.ndarray:
-        return shapely.transform(shapes, self.to_scan)
+        return shapely.transform(shapes, self.to_scan, include_z=bool(shapely.has_z(shapes).any()))
 
     def shapes_to_metres(self, shapes: np.ndarray) -> np.ndarray:
         return shapely.transform(shapes, self.to_metres)

@@ -11,7 +11,7 @@ from pyproj import CRS
 
 from rail_det.catalogue import Catalogue
 from rail_det.errors import RailDetError
-from rail_det.formats.assets import Change, Row, rows_of, table_of
+from rail_det.formats.assets import LOCATED, Change, Row, rows_of, table_of
 from rail_det.formats.crs import MetricFrame, same_plan
 from rail_det.formats.files import digest
 
@@ -84,21 +84,21 @@ def read_rows(
             point = point if _apart(point, was) else cells
             point = [now if _apart([now], [old]) else old for now, old in zip(point, was, strict=True)]
         else:  # a point that was copied from another brings that one's chainage
-            row |= {"chainage": None, "offset": None}
+            row |= dict.fromkeys(LOCATED)
         foot = {axis: None if np.isnan(value) else value for axis, value in zip("xyz", point, strict=True)}
         rows[number] = (before or {}) | row | foot
     return rows
 
 
 def difference(before: Row, after: Row) -> Change:
-    """What turns one row into the other. Chainage and offset follow a foot that moved, whatever was typed."""
+    """What turns one row into the other. Chainage, offset and track follow a foot that moved, whatever was typed."""
     foot = (
         tuple(after[axis] for axis in "xyz")
         if after["z"] not in (None, before["z"])
         else (after["x"], after["y"])
     )
     moved = foot != (before["x"], before["y"])
-    derived = {"id", "class", "x", "y", "z", *(("chainage", "offset") if moved else ())}
+    derived = {"id", "class", "x", "y", "z", *(LOCATED if moved else ())}
     values = {
         name: value
         for name, value in after.items()

@@ -23,13 +23,15 @@ from rail_det.formats.files import read_json
 from rail_det.formats.pictures import Pictures, PiecePicture
 from rail_det.formats.review import Decision, review_from_json
 from rail_det.formats.scans import Survey, open_survey
+from rail_det.formats.tracks import typed_tracks
 from rail_det.formats.transaction import recover
 from rail_det.formats.vectors import gdal_errors, read_layers
 from rail_det.formats.versions import Content, Format
 from rail_det.geometry.chainage import LinearReference
 
 GEOPACKAGE, CSV, REPORT, RECORD = "assets.gpkg", "assets.csv", "report.html", "run.json"
-REVIEWED, DECISION_RECORD = "reviewed", "decision_record.json"
+TRACKS, REVIEWED, DECISION_RECORD = "tracks.csv", "reviewed", "decision_record.json"
+NOT_SCANNED = "not scanned"  # one reason for a gap
 REGISTER = Format("register", 2, {1: register_v1.migrate})
 
 
@@ -68,9 +70,10 @@ class Register:
     identity: Identity
     linear_reference: LinearReference
     routes: list[np.ndarray]  # each (n, 4): x, y, chainage and offset
+    tracks: pd.DataFrame  # a row for each metre; none where no rails were found
     corridor: np.ndarray  # polygons
     observed: np.ndarray  # polygons
-    gaps: pd.DataFrame  # start, end, length and line of each stretch that was not covered
+    gaps: pd.DataFrame  # start, end, length, reason and line (its shape) of each stretch that was not covered
     pictures: Pictures
     record: dict[str, Any]
     reviewed: Reviewed | None = None
@@ -170,21 +173,31 @@ def _tables(stored: Content) -> dict[str, pd.DataFrame]:
     }
 
 
+def _tracks(layer: pd.DataFrame | None, frame: MetricFrame) -> pd.DataFrame:
+    table = typed_tracks(None if layer is None else layer.dropna(subset=["line", "track", "x", "y", "z"]))
+    return table.assign(**dict(zip("xyz", frame.to_metres(feet(table)).T, strict=True)))
+
+
 def _register(stored: Content, layers: Mapping[str, Any], path: Path) -> Register:
     frame = MetricFrame(**stored["record"]["frame"])
     corridor, observed, lines = (
         frame.shapes_to_metres(layers[name].geometry.to_numpy())
         for name in ("corridor", "observed", "not_covered")
     )
+    gaps = pd.DataFrame(layers["not_covered"])[["start", "end", "length"]]
+    gaps["reason"] = (
+        layers["not_covered"]["reason"] if "tracks" in layers else NOT_SCANNED
+    )  # version 1 had no other
     register = Register(
         **_tables(stored["rows"]),
         catalogue=Catalogue.from_json(stored["catalogue"]),
         identity=Identity(**stored["identity"]),
         linear_reference=LinearReference.from_json(stored["linear_reference"]),
         routes=[np.array(route) for route in stored["routes"]],
+        tracks=_tracks(layers.get("tracks"), frame),
         corridor=corridor,
         observed=observed,
-        gaps=layers["not_covered"][["start", "end", "length"]].reset_index(drop=True).assign(line=lines),
+        gaps=gaps.reset_index(drop=True).assign(line=lines),
         pictures=Pictures(stored["points"], [PiecePicture(**piece) for piece in stored["pieces"]]),
         record=stored["record"],
     )
@@ -203,9 +216,15 @@ def open_register(path: Path) -> RegisterFile:
     try:
         as_written = _stored(path)
         stored = REGISTER.open(as_written, path)
-        layers = read_layers(
-            path, ["assets", "doubtful", "corridor", "observed", "not_covered"], fid_as_index=True
-        )
+        names = [
+            "assets",
+            "doubtful",
+            "corridor",
+            "observed",
+            "not_covered",
+            *({"tracks"} & set(stored["layers"])),
+        ]
+        layers = read_layers(path, names, fid_as_index=True)
         register = _register(stored, layers, path)
     except (KeyError, TypeError, ValueError) as error:
         raise RailDetError(

@@ -15,6 +15,7 @@ from rail_det.formats.files import digest
 from rail_det.formats.review import REVIEW, review_from_json, review_to_json
 from rail_det.formats.vectors import read_layers
 from rail_det.formats.versions import Content
+from rail_det.geometry.chainage import LinearReference
 from rail_det.geometry.polyline import Polyline
 
 _CLASSES = {
@@ -78,7 +79,7 @@ def _tables(rows: list[Row]) -> Content:
     return {"columns": _COLUMNS, "assets": table(False), "doubtful": table(True), "absent": []}
 
 
-def _linear_reference(routes: list[list[list[float]]]) -> list[list[list[float]]]:
+def _linear_reference(routes: list[list[list[float]]]) -> Content:
     """Version 1 stored each route with its chainage and its offset, which lead back to the line that was counted on."""
     lines = []
     for route in map(np.array, routes):
@@ -89,8 +90,8 @@ def _linear_reference(routes: list[list[list[float]]]) -> list[list[list[float]]
             route[:, 2] > np.maximum.accumulate(np.concatenate([[-np.inf], route[:-1, 2]])) + _LEAST_STEP_M
         )
         if rising.sum() > 1:
-            lines.append(np.column_stack([route[:, :2] - route[:, 3:] * left, route[:, 2]])[rising].tolist())
-    return lines
+            lines.append(Polyline((route[:, :2] - route[:, 3:] * left)[rising], route[rising, 2]))
+    return LinearReference.along(lines).to_json()
 
 
 def _reviewed(record: Content, rows: list[Row], frame: MetricFrame, path: Path) -> Content:
@@ -140,7 +141,7 @@ def migrate(stored: Content) -> Content:
         "rows": _tables(rows),
         "catalogue": CATALOGUE.select(_CLASSES.values()).to_json(),
         "identity": {"id": register_id(record)},
-        "linear_reference": {"lines": _linear_reference(stored["routes"])},
+        "linear_reference": _linear_reference(stored["routes"]),
         "writing": digest(record),
         "layers": layers,
         "inherited": {},

@@ -26,6 +26,7 @@ from rail_det.formats.additions import (
 from rail_det.formats.assets import boxes, feet, rows_of
 from rail_det.formats.register import REGISTER, Register, Reviewed, in_scan_crs
 from rail_det.formats.review import review_to_json
+from rail_det.formats.tracks import centre_lines
 from rail_det.formats.vectors import write_layer
 from rail_det.formats.versions import Content
 from rail_det.geometry.boxes import footprints
@@ -107,11 +108,12 @@ def _write_layers(register: Register, path: Path) -> list[str]:
     """The layers that people look at. Returns their names."""
     frame = register.frame
     names = [name for name in ASSET_LAYERS if name != "absent" or len(register.absent)]
-    for name in names:
+    for name in [*names, "tracks"]:
         table = in_scan_crs(getattr(register, name), frame)
         write_layer(path, name, table, shapely.points(feet(table)), "Point Z", frame.crs)
     shapes: dict[str, tuple[Any, Any, str]] = {
         "footprints": (*measured_footprints(register.assets), "Polygon"),
+        "centre_lines": (*centre_lines(register.tracks), "LineString Z"),
         "corridor": ({}, register.corridor, "Polygon"),
         "observed": ({}, register.observed, "Polygon"),
         "not_covered": (register.gaps.drop(columns="line"), register.gaps["line"], "LineString"),
@@ -120,7 +122,7 @@ def _write_layers(register: Register, path: Path) -> list[str]:
         write_layer(path, name, columns, frame.shapes_to_scan(np.asarray(geometry, object)), kind, frame.crs)
     if register.reviewed is not None:
         write_layer(path, "decisions", decisions_table(register.reviewed), None, None, None)
-    return [*names, *shapes, *(["decisions"] if register.reviewed else [])]
+    return [*names, "tracks", *shapes, *(["decisions"] if register.reviewed else [])]
 
 
 def write_geopackage(

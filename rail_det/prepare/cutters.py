@@ -88,12 +88,24 @@ def abutting_pieces(route: Polyline, number: int, length: float, half_width: flo
     return pieces
 
 
-def overlapping_piece(route: Polyline, number: int, start: float, end: float, half_width: float) -> Piece:
+def band(line: Polyline, start: float, end: float, right: float, left: float) -> shapely.Polygon:
+    """The ground beside a stretch of line, out to these distances."""
+    core = shapely.LineString(line.between(start, end)).simplify(SIMPLIFIED_M)
+    area = core.buffer(min(right, left), cap_style="flat")
+    if left != right:
+        area = area.union(core.buffer(left if left > right else -right, single_sided=True))
+    return max(shapely.get_parts(area), key=shapely.area)
+
+
+def overlapping_piece(
+    route: Polyline, number: int, start: float, end: float, right: float, left: float
+) -> Piece:
     """A band along the route that laps over its neighbours, seen through a window that is larger still."""
     map_from_aligned = _frame(route, start, end)
-    core = shapely.LineString(route.between(start - _SLACK_M, end + _SLACK_M)).simplify(SIMPLIFIED_M)
-    cutter = core.buffer(half_width + _OVERLAPPING_MARGIN_M, cap_style="flat")
+    cutter = band(
+        route, start - _SLACK_M, end + _SLACK_M, right + _OVERLAPPING_MARGIN_M, left + _OVERLAPPING_MARGIN_M
+    )
     margin = np.array([OVERLAP_M - _SLACK_M, _SIDE_MARGIN_M])
-    left, bottom, right, top = _extent(cutter, map_from_aligned) + np.concatenate([-margin, margin])
+    back, bottom, front, top = _extent(cutter, map_from_aligned) + np.concatenate([-margin, margin])
     track = route.between(start - OVERLAP_M, end + OVERLAP_M)
-    return Piece(number, start, end, track, map_from_aligned, cutter, (left, bottom, right, top))
+    return Piece(number, start, end, track, map_from_aligned, cutter, (back, bottom, front, top))

@@ -104,7 +104,7 @@ def prepare(
     with working_in(out) as work, start_workers(workers, progress=progress) as pool:
         store = Store.fill(inputs.survey, work, pool, [labels])
         trips = inputs.trips_through(store, pool)
-        plan = chosen.plan(trips, source.half_width)
+        plan = chosen.plan(trips, source.reach_m)
         folder = work.folder("pieces", store.folder.name, plan.cache_key, chosen.name)
         parts = [inputs.points_for(piece, store, _LONGEST_OBJECT_M) for piece in plan.pieces]
         tasks = [

@@ -18,6 +18,7 @@ from rail_det.formats.scans import Survey, open_survey, sample_shard
 from rail_det.geometry.polyline import Polyline, runs_of
 from rail_det.jobs.executors import Workers
 from rail_det.prepare.cutters import Piece
+from rail_det.prepare.plan import HALF_WIDTH_M
 from rail_det.track import ridge
 from rail_det.track.trips import Trip, reverses, split_trips
 
@@ -41,9 +42,14 @@ class Source:
     trajectory: Path | None = None
     crs: str | None = None
     trajectory_crs: str | None = None
-    half_width: float = 15.0
+    half_width: float | None = None  # from the line; without it ``detect`` searches around every track
     log_columns: Mapping[str, str] = field(default_factory=dict)
     region: Path | None = None  # a polygon; the log counts only inside it
+
+    @property
+    def reach_m(self) -> float:
+        """Of the corridor from a trajectory."""
+        return HALF_WIDTH_M if self.half_width is None else self.half_width
 
 
 def _claimed_extent(survey: Survey) -> shapely.Geometry | None:
@@ -141,7 +147,7 @@ class Inputs:
     @staticmethod
     def open(source: Source) -> "Inputs":
         """Find every fault that shows without decoding the scan."""
-        if not HALF_WIDTHS_M[0] <= source.half_width <= HALF_WIDTHS_M[1]:
+        if not HALF_WIDTHS_M[0] <= source.reach_m <= HALF_WIDTHS_M[1]:
             raise RailDetError(f"--half-width must be from {HALF_WIDTHS_M[0]:g} to {HALF_WIDTHS_M[1]:g} m.")
         survey = open_survey(source.scans, source.crs)
         if source.trajectory is None:
@@ -155,10 +161,10 @@ class Inputs:
             trips = [trip for log in logs for trip in _trips_of(log, survey.frame)]
         inputs = Inputs(source, survey, trips, logs)
         lines = shapely.MultiLineString([trip.line.xy for trip in trips])
-        if (extent := _claimed_extent(survey)) is not None and not extent.dwithin(lines, source.half_width):
+        if (extent := _claimed_extent(survey)) is not None and not extent.dwithin(lines, source.reach_m):
             extent = extent.union(_sampled_extent(survey))
-            if not extent.dwithin(lines, source.half_width):
-                raise inputs.misses(extent.buffer(source.half_width))
+            if not extent.dwithin(lines, source.reach_m):
+                raise inputs.misses(extent.buffer(source.reach_m))
         if not trips:
             raise RailDetError(f"{path} holds no movement.")
         if sum(trip.line.length for trip in trips) > MOST_KM * 1000:
@@ -193,7 +199,7 @@ class Inputs:
                 )
             )
         if not trips:
-            trips = [Trip(line) for line in _trace(store, workers, self.survey.first_place())]
+            trips = [Trip(line) for line in ridge.trace_routes(store, workers, self.survey.first_place())]
             if not trips:
                 raise RailDetError(
                     f"No track can be traced in {self.survey.name}: "
@@ -205,7 +211,9 @@ class Inputs:
             # A curve drawn across a long gap in the log may leave the track, so there the points are traced too.
             near = store.part(np.unique(np.concatenate([tiles_touching(area) for area in guessed])))
             area = shapely.union_all(guessed).buffer(_STRAYS_AROUND_M - _TRACED_AROUND_M)
-            trips += map(Trip, _departures(_trace(near, workers), [trip.line for trip in trips], area))
+            trips += map(
+                Trip, _departures(ridge.trace_routes(near, workers), [trip.line for trip in trips], area)
+            )
         _log.info("%d trips, %.2f km in all", len(trips), sum(trip.line.length for trip in trips) / 1000)
         return trips
 
@@ -219,15 +227,6 @@ class Inputs:
                 f"the limit for one piece is {MOST_POINTS_IN_A_PIECE:,}. Thin the scan."
             )
         return part
-
-
-def _density(store: Store) -> np.ndarray:
-    return ridge.ground_density(store.load())
-
-
-def _trace(store: Store, workers: Workers, start: np.ndarray | None = None) -> list[Polyline]:
-    cells = workers.run("Tracing the track", _density, [(part,) for part in store.batches()])
-    return ridge.trace_routes(np.vstack(cells), start) if cells else []
 
 
 def _departures(traced: list[Polyline], known: list[Polyline], area: shapely.Geometry) -> list[Polyline]:

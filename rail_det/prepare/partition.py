@@ -171,7 +171,7 @@ def partition(source: Source, out: Path, length: float = PIECE_LENGTH_M) -> list
     # The points are read, as a header's bounds may be out of date.
     with working_in(out) as work, start_workers() as pool:
         store = Store.fill(inputs.survey, work, pool)
-        plan = plan_abutting(inputs.trips_through(store, pool), source.half_width, length)
+        plan = plan_abutting(inputs.trips_through(store, pool), source.reach_m, length)
     pieces = [piece for piece in plan.pieces if store.part(tiles_touching(piece.cutter)).count]
     if len(pieces) > MOST_PIECES:
         raise RailDetError(
@@ -194,8 +194,8 @@ def partition(source: Source, out: Path, length: float = PIECE_LENGTH_M) -> list
         for row, piece in zip(table, pieces, strict=True)
     ]
     cutters = frame.shapes_to_scan(np.array([piece.cutter for piece in pieces]))
-    lines = frame.shapes_to_scan(np.array([shapely.LineString(trip.xy) for trip in plan.trips]))
-    trips = [{"trip": n, "length": trip.length} for n, trip in enumerate(plan.trips, 1)]
+    lines = frame.shapes_to_scan(np.array([shapely.LineString(trip.xy) for trip in plan.spines]))
+    trips = [{"trip": n, "length": trip.length} for n, trip in enumerate(plan.spines, 1)]
     with outputs.writing({"frame": vars(frame), "pieces": rows}) as drafts:
         write_layer(drafts / CUTTERS, "pieces", table, cutters, "Polygon", frame.crs)
         write_layer(drafts / CUTTERS, "trips", trips, lines, "LineString", frame.crs)

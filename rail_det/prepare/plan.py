@@ -1,62 +1,66 @@
-"""The plan of a run: its trips, its routes, and the pieces that they are cut into."""
+"""The plan of a run: its corridor, its routes, and the pieces that they are cut into."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 import shapely
 
-from rail_det.geometry.polyline import Polyline
+from rail_det.geometry.polyline import Polyline, Polylines, runs_of
 from rail_det.prepare.cutters import (
     CORE_LENGTH_M,
     PIECE_LENGTH_M,
     SIMPLIFIED_M,
     Piece,
     abutting_pieces,
+    band,
     boundaries,
     overlapping_piece,
 )
+from rail_det.track.growth import ON_TRACK_M, STEP_M, beside
+from rail_det.track.lines import Layout
 from rail_det.track.routes import distinct_routes
 from rail_det.track.trips import Trip
 
+HALF_WIDTH_M = 15.0  # of the corridor from a trajectory
+TRACK_REACH_M = 21.0  # and from a track, as a portal's leg may stand 20 m from the nearest
 _PASSED_M = 0.5  # this far beyond a trip's end still counts as passed
+_UNSEEN_END_M = 4.0  # of a track in a scan, on which its rails may not have been found
 _OVERRUN_M = 4.0  # beyond a route's ends, for what stands level with the first or last position
-_SAME_TRACK_M = 0.5  # a later trip this near the route does not widen its pieces
+_SAME_TRACK_M = 0.5  # a track or a later trip this near the route does not widen its pieces
 
 
 @dataclass(frozen=True)
 class Plan:
     """All in the metric frame. Places are shaped (n, 2)."""
 
-    trips: list[Polyline]
+    spines: list[Polyline]  # the trips or tracks from which the corridor reaches ``half_width`` to each side
     routes: list[Polyline]
     pieces: list[Piece]
     half_width: float
+    around_tracks: bool = False  # whether the rails set the corridor, and not the user or a log
+
+    def distance(self, xy: np.ndarray) -> np.ndarray:
+        """From the nearest spine."""
+        return Polylines(self.spines).nearest(xy).distance
 
     def holds(self, xy: np.ndarray) -> np.ndarray:
         """Whether each place is inside the corridor."""
-        return np.min([trip.locate(xy)[2] for trip in self.trips], axis=0) <= self.half_width
+        return self.distance(xy) <= self.half_width
 
     def passes(self, xy: np.ndarray) -> np.ndarray:
-        """Whether a trip went past each place, and did not only stop short of it."""
-        located = [(trip, *trip.locate(xy)) for trip in self.trips]
-        return np.any(
-            [
-                (station > trip.start - _PASSED_M)
-                & (station < trip.end + _PASSED_M)
-                & (apart <= self.half_width)
-                for trip, station, _, apart in located
-            ],
-            axis=0,
-        )
+        """Whether a spine goes past each place, and does not only stop short of it."""
+        bands = [
+            band(spine, spine.start - _PASSED_M, spine.end + _PASSED_M, *[self.half_width + _PASSED_M] * 2)
+            for spine in self.spines
+        ]
+        return np.isin(np.arange(len(xy)), shapely.STRtree(shapely.points(xy)).query(bands, "contains")[1])
 
+    @cached_property
     def area(self) -> shapely.Geometry:
-        return shapely.union_all(
-            [
-                shapely.LineString(trip.xy).simplify(SIMPLIFIED_M).buffer(self.half_width)
-                for trip in self.trips
-            ]
-        )
+        lines = [shapely.LineString(spine.xy).simplify(SIMPLIFIED_M) for spine in self.spines]
+        return shapely.union_all([line.buffer(self.half_width) for line in lines])
 
     @property
     def cache_key(self) -> list[tuple]:
@@ -73,21 +77,57 @@ def plan_abutting(trips: list[Trip], half_width: float, length: float = PIECE_LE
     return Plan(lines, routes, pieces, half_width)
 
 
-def plan_overlapping(trips: list[Trip], half_width: float) -> Plan:
-    """Pieces that lap over each other, so that one of them sees each asset whole. Trips beside a route widen them."""
-    lines = [trip.line for trip in trips]
-    routes, beside = distinct_routes(lines)
+def _overlapping(
+    spines: list[Polyline], routes: list[Polyline], widening: np.ndarray, half_width: float
+) -> Plan:
+    """``widening`` has rows of a route's index, a station and an offset, where a spine runs beside the route."""
     pieces = []
     for number, route in enumerate(routes):
         edges = boundaries(route, CORE_LENGTH_M)
         edges[[0, -1]] += -_OVERRUN_M, _OVERRUN_M
-        own = beside[beside[:, 0] == number]
-        extra = np.zeros(len(edges) - 1)
-        np.maximum.at(extra, np.clip(np.searchsorted(edges, own[:, 1]) - 1, 0, len(extra) - 1), own[:, 2])
+        _, station, offset = widening[widening[:, 0] == number].T
+        extra = np.zeros((len(edges) - 1, 2))
+        piece = np.clip(np.searchsorted(edges, station) - 1, 0, len(extra) - 1)
+        np.maximum.at(extra, (piece, (offset > 0).astype(int)), np.abs(offset))
         # In whole metres, so that a second run on the same track changes nothing.
         widths = half_width + np.ceil(np.maximum(extra - _SAME_TRACK_M, 0))
         pieces += [
-            overlapping_piece(route, number, *ends, width)
-            for ends, width in zip(pairwise(edges), widths, strict=True)
+            overlapping_piece(route, number, start, end, right, left)
+            for (start, end), (right, left) in zip(pairwise(edges), widths, strict=True)
         ]
-    return Plan(lines, routes, pieces, half_width)
+    return Plan(spines, routes, pieces, half_width)
+
+
+def plan_overlapping(trips: list[Trip], half_width: float) -> Plan:
+    """Pieces that lap over each other, so that one of them sees each asset whole. Trips beside a route widen them."""
+    lines = [trip.line for trip in trips]
+    return _overlapping(lines, *distinct_routes(lines), half_width)
+
+
+def plan_along_trips(layout: Layout, half_width: float | None) -> Plan:
+    """The paper's plan, which takes no notice of tracks where there is a log."""
+    return plan_abutting(
+        layout.trips or [Trip(Polyline(route.xy)) for route in layout.routes], half_width or HALF_WIDTH_M
+    )
+
+
+def plan_around_tracks(layout: Layout, half_width: float | None) -> Plan:
+    """Overlapping pieces along each line, wide enough for all its tracks. A ``half_width`` counts from what was driven."""
+    routes, others = layout.routes, list[Polyline]()
+    if around_tracks := half_width is None and bool(layout.tracks):
+        half_width, others = TRACK_REACH_M, [guide.course for guide in layout.reference.guides]
+        others += [
+            Polyline(one.between(one.start - _UNSEEN_END_M, one.end + _UNSEEN_END_M)) for one in routes
+        ]
+    else:
+        index = Polylines(routes)
+        for trip in layout.trips:
+            alongside, near = beside(index, xy := trip.line.at(trip.line.steps(STEP_M)))
+            runs = runs_of(alongside & (near.distance > ON_TRACK_M))
+            others += [Polyline(xy[first:last]) for first, last in runs if last - first > 1]
+    found = layout.reference.locate(
+        np.vstack([np.zeros((0, 2)), *(one.at(one.steps(STEP_M)) for one in others)])
+    )
+    widening = np.column_stack([found.line, found.chainage, found.offset])
+    plan = _overlapping([*routes, *others], routes, widening, half_width or HALF_WIDTH_M)
+    return replace(plan, around_tracks=around_tracks)

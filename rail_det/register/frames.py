@@ -8,8 +8,7 @@ from pyproj import CRS
 from rail_det.errors import RailDetError
 from rail_det.formats.crs import MetricFrame
 from rail_det.formats.register import Register
-from rail_det.geometry.chainage import LinearReference
-from rail_det.geometry.polyline import Polyline
+from rail_det.geometry.polyline import Polyline, Polylines
 
 _SAME_LINE_M = 1000.0  # places further than this from a survey are of another line
 
@@ -17,8 +16,8 @@ _SAME_LINE_M = 1000.0  # places further than this from a survey are of another l
 def is_near(register: Register, xy: np.ndarray) -> bool:
     """Whether any of the places, shaped (n, 2), is on the register's line."""
     xy = xy[np.isfinite(xy).all(axis=1)]
-    routes = LinearReference([Polyline(route[:, :2]) for route in register.routes])
-    return bool((routes.locate(xy).distance < _SAME_LINE_M).any())
+    routes = Polylines([Polyline(route[:, :2]) for route in register.routes])
+    return bool((routes.nearest(xy).distance < _SAME_LINE_M).any())
 
 
 def into_frame(register: Register, xy: np.ndarray, frame: MetricFrame) -> np.ndarray:

@@ -15,14 +15,15 @@ from rail_det.formats.assets import BOX_OFFSETS, POINTED_RADIUS_M, table_of
 from rail_det.formats.crs import horizontal
 from rail_det.formats.register import Register, in_scan_crs
 from rail_det.formats.review import REVIEW, frame_key
+from rail_det.geometry.polyline import Polyline, runs_of
 from rail_det.register.applying import ids_today, in_force
 from rail_det.register.changes import Provenance
-from rail_det.report.text import pose_sentence
+from rail_det.report.text import pose_sentence, search_sentence, track_sentence
 
 _POINTS_IN_A_PAGE = 2_500_000  # shared among the assets, so that a long line's page still opens quickly
 _FEWEST_POINTS = 60
 _LETTERS_A_POINT = 8  # of base64, for its six bytes
-_CORRIDOR_SIMPLIFIED_M = 0.2
+_CORRIDOR_SIMPLIFIED_M, _TRACK_SIMPLIFIED_M = 0.2, 0.02
 STATUS_COLOURS = {
     "missing": "#c62828",
     "new": "#0072b2",
@@ -51,6 +52,19 @@ def _picture(piece: pictures.PiecePicture, origin: np.ndarray) -> dict[str, Any]
     }
 
 
+def _tracks(register: Register, origin: np.ndarray) -> list[dict[str, Any]]:
+    """Each stretch of a track that was measured, or that was not."""
+    stretches = []
+    for number, rows in register.tracks.groupby("track"):
+        xy, gauge = rows[["x", "y"]].to_numpy() - origin, round(rows["gauge"].median(), 3)
+        for measured in (True, False):
+            for first, last in runs_of(rows["measured"].to_numpy() == measured):
+                if len(own := xy[max(first - 1, 0) : last]) > 1:
+                    line = Polyline(own).simplified(_TRACK_SIMPLIFIED_M).xy.round(2).tolist()
+                    stretches.append({"track": number, "measured": measured, "gauge": gauge, "line": line})
+    return stretches
+
+
 def _render(
     template: str, register: Register, origin: np.ndarray, data: dict[str, Any], **values: Any
 ) -> str:
@@ -64,6 +78,7 @@ def _render(
             for route in register.routes
         ],
         "corridor": lines(shapely.get_rings(shapely.simplify(register.corridor, _CORRIDOR_SIMPLIFIED_M))),
+        "tracks": _tracks(register, origin),
         "gaps": lines(register.gaps["line"]),
         "pieces": [_picture(piece, origin) for piece in register.pictures.pieces],
         "halfWidth": register.record["settings"]["half_width"],
@@ -76,9 +91,15 @@ def _render(
     # Only the pages are templates of data; what they include is the package's own script and style.
     pages = jinja2.Environment(loader=jinja2.PackageLoader("rail_det.report", "page"), autoescape=True)
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    gaps = register.gaps[["start", "end", "length"]].to_numpy().tolist()
+    gaps = register.gaps[["start", "end", "length", "reason"]].to_numpy().tolist()
     return pages.get_template(template).render(
-        data=data, record=register.record, survey=survey, gaps=gaps, **values
+        data=data,
+        record=register.record,
+        survey=survey,
+        gaps=gaps,
+        tracks=track_sentence(register.tracks),
+        searched=search_sentence(register.record),
+        **values,
     )
 
 

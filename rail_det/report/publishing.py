@@ -18,6 +18,7 @@ from rail_det.formats.register import (
     REGISTER,
     REPORT,
     REVIEWED,
+    TRACKS,
     Register,
     RegisterFile,
     in_scan_crs,
@@ -40,7 +41,7 @@ _log = logging.getLogger(__name__)
 
 def _files(folder: Path) -> OutputSet:
     """The GeoPackage is not among them: people may edit it, and their edits are carried over."""
-    return OutputSet(folder, RECORD, REGISTER, (CSV, REPORT))
+    return OutputSet(folder, RECORD, REGISTER, (CSV, TRACKS, REPORT))
 
 
 def _record_file(folder: Path) -> OutputSet:
@@ -67,6 +68,10 @@ def _check_folder(folder: Path, reviewed: bool) -> None:
             raise RailDetError(
                 f"{folder / CSV} differs from {GEOPACKAGE}, so one was edited, and it would be overwritten. "
                 "Move it away, or write elsewhere."
+            )
+        if (folder / TRACKS).exists():
+            raise RailDetError(
+                f"{folder / TRACKS} was not written by rail-det, and would be overwritten. Move it away, or write elsewhere."
             )
         files = replace(files, names=(REPORT,))
     files.check()
@@ -98,6 +103,7 @@ def _write(
         register, drafts / GEOPACKAGE, own.additions if own else None, inherited, history.id_today
     )
     write_csv(drafts / CSV, in_scan_crs(register.assets, register.frame)[list(COLUMNS)])
+    write_csv(drafts / TRACKS, in_scan_crs(register.tracks, register.frame))
     (drafts / REPORT).write_text(register_page(register), encoding="utf-8")
     places = {"register": register.identity.id, "scan_paths": [str(path.resolve()) for path in scans]}
     _files(folder).seal(drafts, register.record | places)

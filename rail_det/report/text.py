@@ -9,6 +9,23 @@ import pandas as pd
 from rail_det.formats.files import replacing
 
 
+def track_sentence(tracks: pd.DataFrame) -> str:
+    count, lines = tracks["track"].nunique(), tracks["line"].nunique()
+    if not count:
+        return "No track was measured."
+    return (
+        f"{count} track{'s' * (count > 1)}{f' on {lines} lines' * (lines > 1)}, {len(tracks) / 1000:.2f} km in all, "
+        f"of which {tracks['measured'].mean():.0%} was measured. "
+        f"The median gauge is {1000 * tracks['gauge'].median():,.0f} mm."
+    )
+
+
+def search_sentence(record: Mapping[str, Any]) -> str:
+    """Release 0.1.0 did not record the share."""
+    share = record.get("searched_share")
+    return "" if share is None else f"{share:.0%} of the scan's points lie in the corridor that was searched."
+
+
 def pose_sentence(record: Mapping[str, Any]) -> str:
     """What a register's radii take the survey's own error to be, and on whose word."""
     size = f"{100 * record['settings']['pose_accuracy']:.3g} cm"

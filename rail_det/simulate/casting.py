@@ -64,11 +64,14 @@ class Run:
             if not len(s):
                 continue
             spin = Rotation.from_euler("z", self.rng.uniform(0, 0.05, (len(s), 1))).as_matrix()
-            train = Rotation.from_euler("z", self.line.heading_at(s)[:, None]).as_matrix()
+            train = Rotation.from_euler(
+                "ZX", np.column_stack([self.line.heading_at(s), self.line.way.roll(s)])
+            ).as_matrix()
             directions = head.rays @ (train @ head.mount @ spin).transpose(0, 2, 1)
             aside = self.rng.uniform(-1, 1, len(s)) * self.scanner.roam
             origins = (
-                self.line.point(s, aside, self.scanner.height)[:, None] + lag[:, None] * train[:, None, :, 0]
+                self.line.way.canted(s, 0, aside, self.scanner.height)[:, None]
+                + lag[:, None] * train[:, None, :, 0]
             )
             yield origins.reshape(-1, 3), directions.reshape(-1, 3), (s[:, None] + lag).ravel()
 
@@ -81,10 +84,9 @@ def scan(scene: Scene, runs: list[Run]) -> Iterator[Cloud]:
         end = min(start + _BLOCK, line.length + LEAD)
         centre = line.point((start + end) / 2, 0, 0)
         parts = scene.parts(start - reach - 60, end + reach + 60)
-        meshes = [line.surface(start - reach, end + reach), *(part.triangles() for part in parts)]
-        owners = np.repeat([0, *(part.uid for part in parts)], [len(mesh) for mesh in meshes]).astype(
-            np.int32
-        )
+        ways = [*line.surface(start - reach, end + reach), line.way.meshes(start - reach, end + reach)]
+        meshes = [*ways, *(part.triangles() for part in parts)]
+        owners = np.repeat([0, 0, 0, *(part.uid for part in parts)], list(map(len, meshes))).astype(np.int32)
         world = EmbreeScene()
         TriangleMesh(world, (np.concatenate(meshes) - centre).astype(np.float32))
         for run in runs:
@@ -97,8 +99,10 @@ def scan(scene: Scene, runs: list[Run]) -> Iterator[Cloud]:
                     ranges = hits["tfar"][hit] + run.scanner.noise * run.rng.standard_normal(
                         len(hit), np.float32
                     )
+                    on_ballast = np.flatnonzero(hits["primID"][hit] < len(ways[0]))
                     s = s[hit]
                     xyz = origins.take(hit, 0) + directions.take(hit, 0) * ranges[:, None]
+                    xyz[on_ballast, 2] += run.rng.normal(0, line.way.roughness, len(on_ballast))
                     xyz += run.drift.take((s - line.s[0]).astype(int), 0)
                     yield Cloud(
                         xyz,

@@ -11,7 +11,7 @@ from rail_det.simulate.worlds import World
 
 def compose(world: World, length: float, rng: Rng) -> Scene:
     ruggedness = 0.15 + 0.85 * world.variety
-    scene = Scene(Line(rng, length, pick(rng, world.tracks), ruggedness))
+    scene = Scene(Line(rng, length, pick(rng, world.tracks), ruggedness, world.variety))
     if rng.random() < world.electrified:
         OverheadLine(scene, world, rng).build()
     lineside.place_signals(scene, world, rng)
@@ -20,4 +20,5 @@ def compose(world: World, length: float, rng: Rng) -> Scene:
     place_structures(scene, rng, world.clutter_amount, ruggedness)
     for kind in world.clutter:
         lineside.scatter(scene, kind, rng, world.clutter_amount)
+    scene.line.way.add_crossovers(0.5 + world.variety, scene.is_free)
     return scene

@@ -181,8 +181,11 @@ class OverheadLine:
     def _span(self, start: float, end: float, stagger: float) -> None:
         parts = []
         for track in self.line.tracks:
+            if not (self.line.way.runs_at(start, track) or self.line.way.runs_at(end, track)):
+                continue
             a, b = (
-                self.line.point(s, track + y, self.contact) for s, y in ((start, stagger), (end, -stagger))
+                self.line.way.canted(s, track, y, self.contact)
+                for s, y in ((start, stagger), (end, -stagger))
             )
             rise = np.array([0, 0, self.messenger - self.contact])
             contact, messenger = sagging(a, b, 0.03), sagging(a + rise, b + rise, rise[2] * 0.6)

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rail_det.simulate.shapes import Mesh, Rng, join, log_uniform, path, sheet, sign
+from rail_det.simulate.permanent_way import PermanentWay
+from rail_det.simulate.shapes import Mesh, Rng, log_uniform, sheet, sign
 
 OVERRUN = 40.0  # the scenery goes on this far beyond both ends of the survey
 _KNOWN = 400.0  # and the course this far
@@ -35,7 +36,7 @@ class Stretch:
 
 
 class Line:
-    def __init__(self, rng: Rng, length: float, tracks: int, ruggedness: float) -> None:
+    def __init__(self, rng: Rng, length: float, tracks: int, ruggedness: float, variety: float) -> None:
         self.length = length
         self.s = s = np.arange(-_KNOWN, length + _KNOWN)
         bend = 1 / log_uniform(rng, 2500 - 2250 * ruggedness, 4000)
@@ -68,6 +69,7 @@ class Line:
             Stretch(at, at + rng.uniform(60, 220), rng.uniform(0.4, 1.1), sign(rng), rng.uniform(3, 7))
             for at in self.sites(rng, 0.8 * ruggedness)
         ]
+        self.way = PermanentWay(self, rng.spawn(1)[0], variety)
 
     def sites(self, rng: Rng, per_km: float) -> np.ndarray:
         """Random values of ``s``, at the given rate."""
@@ -125,19 +127,12 @@ class Line:
     def on_ground(self, s: ArrayLike, t: ArrayLike, above: ArrayLike = 0.0) -> np.ndarray:
         return self.point(s, t, self.ground(s, t) + np.asarray(above))
 
-    def surface(self, start: float, end: float) -> Mesh:
-        """The ground and the rails between two values of ``s``."""
-        s = np.arange(np.floor(start / 2) * 2, end + 2, 2.0)
-        out = np.concatenate(
-            [[1.69, 1.71, 2.5, self.shoulder - 0.01, self.shoulder + 0.01], np.arange(3, 20, 0.8)]
-        )
+    def surface(self, start: float, end: float) -> tuple[Mesh, Mesh]:
+        """The ballast and the rest of the ground between two values of ``s``."""
+        s = np.arange(np.floor(start / 2) * 2, end + 2, 2.0)[:, None]
+        out = np.concatenate([[1.71, 2.5, self.shoulder - 0.01, self.shoulder + 0.01], np.arange(3, 20, 0.8)])
         edges = [1.7 + platform.width + step for platform in self.platforms for step in (-0.01, 0.01)]
-        out = np.concatenate([out, edges, np.arange(20, 46, 2.5)])
-        t = np.unique(np.concatenate([self.tracks[0] - out, self.tracks, self.tracks[-1] + out]))
-        rails = [
-            path(self.point(s, track + half, -0.09), 0.07) + np.array([0, 0, rise])
-            for track in self.tracks
-            for half in (-0.75, 0.75)
-            for rise in (-0.04, 0.055)
-        ]
-        return join([sheet(self.on_ground(s[:, None], t[None, :])), *rails])
+        out = np.unique(np.concatenate([[1.69], out, edges, np.arange(20, 46, 2.5)]))
+        sides = [sheet(self.on_ground(s, self.beside(side, 0) + side * out)) for side in (1, -1)]
+        s, t = np.broadcast_arrays(s, np.sort((self.tracks[:, None] + [-1.69, -1.39, 1.39, 1.69]).ravel()))
+        return sheet(self.on_ground(s, t, self.way.bed(s, t))), np.concatenate(sides)

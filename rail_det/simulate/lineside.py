@@ -88,5 +88,7 @@ def park_trains(scene: Scene, rng: Rng, per_km: float) -> None:
     for s in scene.line.sites(rng, per_km * (len(others) > 0)):
         track, mesh = rng.choice(others), clutter.wagon(rng)
         for n in range(rng.integers(1, 6)):
-            scene.place(mesh, s + 14 * n, track, np.eye(3))
+            if scene.line.way.runs_at(s + 14 * n, track):
+                scene.place(mesh, s + 14 * n, track, np.eye(3))
+                scene.line.way.hidden.append((s + 14 * n - 7, s + 14 * n + 7, track))
             mesh = mesh if rng.random() < 0.6 else clutter.wagon(rng)

@@ -84,6 +84,12 @@ def profiler(rng: Rng) -> Scanner:
     return Scanner("profiler", heads, rng.uniform(2.2, 4.8), rng.uniform(0.002, 0.012), speed)
 
 
+def survey_grade(rng: Rng) -> Scanner:
+    """Two crossed profilers that together measure a million points a second."""
+    heads = [Head(_fan(2500, 1, 0), 200, _mount(yaw, 60)) for yaw in (-40, 40)]
+    return Scanner("survey-grade", heads, rng.uniform(2.5, 4.3), 0.002, rng.uniform(12, 20))
+
+
 def roaming(rng: Rng) -> Scanner:
     """Views from all round, as from a drone or many tripods."""
     count = int(_rays_per_metre(rng) / 2)
@@ -105,3 +111,9 @@ def crossed(rng: Rng) -> Scanner:
     """Two 40-beam units, rolled to opposite sides and looking back."""
     heads = [Head(_fan(300, 40, 12), 10, _mount(180, 25, roll)) for roll in (-40, 40)]
     return Scanner("crossed", heads, rng.uniform(3, 4.3), 0.012, rng.uniform(15, 24))
+
+
+SCANNERS: dict[str, ScannerMaker] = {
+    maker.__name__.replace("_", "-"): maker
+    for maker in (vlp16, multibeam, profiler, survey_grade, roaming, rosette, crossed)
+}

@@ -22,6 +22,7 @@ from rail_det.geometry.frames import turned
 from rail_det.simulate.casting import LEAD, Cloud, Run, scan
 from rail_det.simulate.compose import compose
 from rail_det.simulate.degrade import paste_at_random, read_clutter, thin
+from rail_det.simulate.scanners import SCANNERS
 from rail_det.simulate.scene import Asset, Scene
 from rail_det.simulate.shapes import Rng, pick
 from rail_det.simulate.worlds import WORLDS
@@ -30,8 +31,10 @@ SCAN_CRS, LOG_CRS = "EPSG:32631", "EPSG:4258"
 LENGTHS, MOST_RUNS = (50.0, 200_000.0), 32
 _ORIGIN = np.array([712_000.0, 5_792_000.0, 50.0])
 _START = datetime(2021, 6, 14, 9, tzinfo=timezone.utc).timestamp()
+_SEEN_BEYOND_M = 70.0  # the scanners' greatest range
 _STOP = 90.0  # seconds that the train stands between runs; the scan's clock skips a third of them
 _SCAN, _LOG, _TRUTH = "scan.laz", "trajectory.csv", "truth.csv"
+_TRACKS = "true_tracks.csv"
 _RECORD, _FORMAT = "simulation.json", Format("simulation", 1)
 
 
@@ -40,6 +43,7 @@ class Simulated:
     scan: Path
     trajectory: Path
     truth: Path
+    tracks: Path
 
 
 def _header() -> laspy.LasHeader:
@@ -80,7 +84,7 @@ def _log(runs: list[Run], starts: np.ndarray, rng: Rng) -> pd.DataFrame:
     for number, (run, start) in enumerate(zip(runs, starts, strict=True)):
         seconds = np.linspace(0, run.duration, int(run.duration * 5) + 1)
         s = (seconds if run.number % 2 else run.duration - seconds) * run.speed - LEAD
-        xyz = run.line.point(s, 0, run.scanner.height) + _ORIGIN + rng.normal(0, 0.01, (len(s), 3))
+        xyz = run.line.way.canted(s, 0, 0, run.scanner.height) + _ORIGIN + rng.normal(0, 0.01, (len(s), 3))
         longitude, latitude = to_log.transform(xyz[:, 0], xyz[:, 1])
         time = (
             pd.to_datetime(start + 7200 + number * _STOP / 3 + seconds, unit="s")
@@ -120,6 +124,16 @@ def truth_table(scene: Scene, counts: np.ndarray, origin: np.ndarray) -> pd.Data
     return table.sort_values("chainage").round(4)
 
 
+def true_tracks(scene: Scene, origin: np.ndarray) -> pd.DataFrame:
+    """Each metre of each track that the scanner may have reached."""
+    table = scene.line.way.truth(-LEAD - _SEEN_BEYOND_M, scene.line.length + LEAD + _SEEN_BEYOND_M)
+    table[["x", "y", "z"]] += origin
+    table = table.assign(chainage=table["s"] + LEAD, in_survey=table["s"].between(0, scene.line.length))
+    return table[["track", "chainage", "offset", "x", "y", "z", "gauge", "cant", "plain", "in_survey"]].round(
+        4
+    )
+
+
 def simulate(
     out: Path,
     length: float = 1000.0,
@@ -130,10 +144,13 @@ def simulate(
     spacing: float | None = None,
     pose_error: float = 0.015,
     clutter: Path | None = None,
+    scanner: str | None = None,
 ) -> Simulated:
-    """Write ``scan.laz``, ``trajectory.csv`` and ``truth.csv``. The same arguments give the same survey."""
+    """Write ``scan.laz``, ``trajectory.csv``, ``truth.csv`` and ``true_tracks.csv``. A seed gives one survey."""
     if world not in WORLDS:
         raise RailDetError(f"--world {world} is unknown; choose from {', '.join(WORLDS)}.")
+    if scanner is not None and scanner not in SCANNERS:
+        raise RailDetError(f"--scanner {scanner} is unknown; choose from {', '.join(SCANNERS)}.")
     limits = {
         "length": (length, *LENGTHS),
         "runs": (runs, 1, MOST_RUNS),
@@ -146,19 +163,20 @@ def simulate(
         if not low <= value <= high:
             raise RailDetError(f"--{option} must be from {low:g} to {high:g}.")
     out = Path(out)
-    outputs = OutputSet(out, _RECORD, _FORMAT, (_SCAN, _LOG, _TRUTH))
+    outputs = OutputSet(out, _RECORD, _FORMAT, (_SCAN, _LOG, _TRUTH, _TRACKS))
     outputs.check()
 
     rng = np.random.default_rng(seed)
     scene = compose(WORLDS[world], length, rng)
-    scanner = pick(rng, WORLDS[world].scanners)(rng).denser(density)
+    usual = pick(rng, WORLDS[world].scanners)
+    instrument = (usual if scanner is None else SCANNERS[scanner])(rng).denser(density)
     pasted = (
         [paste_at_random(scene, read_clutter(Path(clutter)), rng) for _ in range(int(length / 80) + 1)]
         if clutter
         else []
     )
     passages = [
-        Run(scene, scanner, number + 1, pose_error, np.random.default_rng([seed, number]))
+        Run(scene, instrument, number + 1, pose_error, np.random.default_rng([seed, number]))
         for number in range(runs)
     ]
     starts = _START + np.cumsum([0, *(run.duration + 2 * _STOP / 3 for run in passages[:-1])])
@@ -171,7 +189,7 @@ def simulate(
         "density": density,
         "spacing": spacing,
     }
-    settings |= {"pose_error": pose_error, "scanner": scanner.name, "crs": SCAN_CRS}
+    settings |= {"pose_error": pose_error, "scanner": instrument.name, "crs": SCAN_CRS}
     with outputs.writing(settings) as drafts:
         with writing(drafts / _SCAN, _header()) as writer:
             for cloud in chain(scan(scene, passages), pasted):
@@ -192,4 +210,5 @@ def simulate(
                 counts += np.bincount(cloud.uid, minlength=len(counts))
         write_csv(drafts / _LOG, _log(passages, starts, rng))
         write_csv(drafts / _TRUTH, truth_table(scene, counts, _ORIGIN))
-    return Simulated(out / _SCAN, out / _LOG, out / _TRUTH)
+        write_csv(drafts / _TRACKS, true_tracks(scene, _ORIGIN))
+    return Simulated(out / _SCAN, out / _LOG, out / _TRUTH, out / _TRACKS)

@@ -52,7 +52,7 @@ def write_scene(seed: int, run: int, folder: Path, clutter: Path | None = None) 
     route = Polyline(scene.line.point(s, rng.normal(0, 1), 0)[:, :2], s)
     entries = list[PieceEntry]()
     for number, (start, end) in enumerate(pairwise(np.arange(_PIECES + 1) * CORE_LENGTH_M)):
-        piece = overlapping_piece(route, 0, start, end, _HALF_WIDTH_M)
+        piece = overlapping_piece(route, 0, start, end, _HALF_WIDTH_M, _HALF_WIDTH_M)
         levelled = DEFAULT.preprocess(tiles.select(tiles_touching(piece.outline)), piece)
         if levelled is None:
             continue

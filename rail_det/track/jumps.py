@@ -19,6 +19,7 @@ _SPEED_ROWS = 25  # around a stretch's end, in which the top speed is taken
 _LEAST_SPEED_SHARE = 0.3  # of the log's top speed, which a train may reach unseen
 _REACH_M, _REACH_FACTOR = 15.0, 2.0  # it gets this far, plus this many times what its top speed gives
 _ASIDE_M, _ASIDE_SHARE = 10.0, 0.07  # the next stretch lies this far off the arc, plus this share of the span
+_BEHIND_M = 50.0
 _LONGEST_BRIDGE_M = 2000.0  # a longer gap in the positions ends the trip
 _LOOK_BACK_STRETCHES = 300
 # The costs of links
@@ -27,6 +28,10 @@ _ASIDE_M_PER_ROW, _SHORT_LINK_M = 3.0, 100.0  # a short link costs a row for so 
 _PAUSE_TICKS, _ELSEWHERE_M = 25, 1000.0  # after a longer wait or further away, a new trip is likely
 _LIKELY_START_ROWS, _SHORT_START_ROWS = 20, 4  # its cost; for a short stretch, half its rows and the second
 _UNLIKELY_START_ROWS = 300
+_OWN_TRIP_ROWS, _OWN_TRIP_M = (
+    30,
+    200.0,
+)  # from which what lies after or before the chain is kept as further trips
 
 
 def sound_stretches(xy: np.ndarray, ticks: np.ndarray, timed: bool) -> list[list[slice]]:
@@ -56,7 +61,9 @@ def sound_stretches(xy: np.ndarray, ticks: np.ndarray, timed: bool) -> list[list
         axis = unit(leaving[i] + entering[j] * np.where(leaving[i] @ entering[j] < 0, -1, 1)[:, None])
         aside = np.abs(chord[:, 0] * axis[:, 1] - chord[:, 1] * axis[:, 0])
         reach = _REACH_M + _REACH_FACTOR * wait * np.maximum(fastest[last[i]], fastest[first[j] - 1])
-        drivable = (aside < _ASIDE_M + _ASIDE_SHARE * span) & ((span < reach) | (not timed))
+        # A train that starts again far behind, and heads the same way, was taken back while the log was off.
+        behind = np.maximum(*((chord * way).sum(axis=1) for way in (leaving[i], entering[j]))) < -_BEHIND_M
+        drivable = (aside < _ASIDE_M + _ASIDE_SHARE * span) & ((span < reach) | (not timed)) & ~behind
         pause = ticks[first[j]] - ticks[first[j] - 1] > _PAUSE_TICKS
         new_trip = np.where(
             (pause & (i == j - 1)) | (span > _ELSEWHERE_M),
@@ -76,4 +83,12 @@ def sound_stretches(xy: np.ndarray, ticks: np.ndarray, timed: bool) -> list[list
         if not joined[j]:
             trips.insert(0, [])
         j = before[j]
-    return trips[1:]
+    trips = trips[1:]
+    # Where a receiver drifted and then jumped back, the rows after the jump are the sound ones, however few.
+    for rest in (slice(trips[-1][-1].stop, len(xy)), slice(0, trips[0][0].start)):
+        if len(xy[rest]) >= _OWN_TRIP_ROWS and np.hypot(*np.ptp(xy[rest], axis=0)) > _OWN_TRIP_M:
+            trips += [
+                [slice(one.start + rest.start, one.stop + rest.start) for one in stretches]
+                for stretches in sound_stretches(xy[rest], ticks[rest], timed)
+            ]
+    return trips

@@ -5,9 +5,11 @@ from scipy.sparse import coo_array, csgraph
 from scipy.spatial import cKDTree
 
 from rail_det.cloud.sifting import floor_counts
-from rail_det.cloud.tiles import TILE_M, Tiles, tile_numbers
+from rail_det.cloud.store import Store
+from rail_det.cloud.tiles import TILE_M, tile_numbers
 from rail_det.geometry.grids import one_per_cell
 from rail_det.geometry.polyline import Polyline, lengths_along
+from rail_det.jobs.executors import Workers
 from rail_det.track.trips import smooth
 
 _CELL_M = TILE_M / 4
@@ -27,8 +29,9 @@ _FIRST_SMOOTHING_M, _SMOOTHING_M = 24.0, 16.0
 _RAGGED_END_M, _BEYOND_END_M = 12.0, 6.0
 
 
-def ground_density(tiles: Tiles) -> np.ndarray:
+def _ground_density(store: Store) -> np.ndarray:
     """Rows of x, y and the number of ground points, for each 2 m cell with some."""
+    tiles = store.load()
     counts = floor_counts(tiles).reshape(-1, 4, 4, 4, 4)
     # The median of a cell's sixteen parts, so that one wall or trunk does not count as a surface.
     counts = np.median(counts.transpose(0, 1, 3, 2, 4).reshape(-1, 4, 4, 16), axis=3) + counts.clip(
@@ -88,8 +91,10 @@ def _centred(path: np.ndarray, tree: cKDTree, weights: np.ndarray) -> Polyline:
     return Polyline(np.vstack([ends[0], line.between(trim, line.end - trim), ends[1]]))
 
 
-def trace_routes(cells: np.ndarray, start: np.ndarray | None) -> list[Polyline]:
-    """The lines along which a scanner ran, longest first, from rows of ``ground_density``."""
+def trace_routes(store: Store, workers: Workers, start: np.ndarray | None = None) -> list[Polyline]:
+    """The lines along which a scanner ran, longest first."""
+    found = workers.run("Tracing the track", _ground_density, [(part,) for part in store.batches()])
+    cells = np.vstack([np.zeros((0, 3)), *found])
     if not len(cells):
         return []
     share = _relative(cells[:, :2], cells[:, 2])
@@ -110,10 +115,10 @@ def trace_routes(cells: np.ndarray, start: np.ndarray | None) -> list[Polyline]:
                 routes.append(_centred(path, tree, share**2))
                 remaining.append(members[Polyline(path).locate(cells[members, :2])[2] > _BLOCK_M])  # branches
         left = np.concatenate(remaining)
-    return [_as_driven(route, start) for route in sorted(routes, key=lambda route: -route.length)]
+    return [as_driven(route, start) for route in sorted(routes, key=lambda route: -route.length)]
 
 
-def _as_driven(route: Polyline, start: np.ndarray | None) -> Polyline:
+def as_driven(route: Polyline, start: np.ndarray | None) -> Polyline:
     """Run away from where the scan began or, if that is unknown, from west to east."""
     backward = (
         route.xy[-1, 0] < route.xy[0, 0]

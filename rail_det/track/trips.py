@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from rail_det.formats.dataset import TripFigures
 from rail_det.geometry.frames import unit
-from rail_det.geometry.polyline import Polyline, lengths_along
+from rail_det.geometry.polyline import Polyline, bridge, lengths_along
 from rail_det.track.jumps import sound_stretches
 
 _STRIDE_M = 5.0  # between the positions kept, which is what removes standstills
@@ -155,11 +155,9 @@ def _bridged(rows: np.ndarray) -> Trip:
             steps[max(0, gap - _HEADING_STRIDES) : max(gap, 1)],
             steps[min(gap + 1, len(steps) - 1) : gap + 1 + _HEADING_STRIDES],
         )
-        leaving, arriving = (unit(np.median(unit(side), axis=0)) * spans[gap] for side in sides)
-        t = np.linspace(0, 1, int(spans[gap] / _STRIDE_M))[1:-1, None]
-        curve = rows[gap] + (rows[gap + 1] - rows[gap]) * t
-        chord = rows[gap + 1, :2] - rows[gap, :2]
-        curve[:, :2] += t * (1 - t) * ((1 - t) * (leaving - chord) - t * (arriving - chord))
+        leaving, arriving = (unit(np.median(unit(side), axis=0)) for side in sides)
+        xy = bridge(rows[gap, :2], leaving, rows[gap + 1, :2], arriving, _STRIDE_M)
+        curve = np.column_stack([xy, np.linspace(rows[gap, 2:], rows[gap + 1, 2:], len(xy) + 2)[1:-1]])
         parts += [rows[done : gap + 1], curve]
         done = gap + 1
         guessed += [curve[:, :2]] * bool(spans[gap] > _GUESSED_FROM_M)

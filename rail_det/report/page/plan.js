@@ -7,6 +7,8 @@ class Plan {
     this.corridor = this.path(data.corridor);
     this.gaps = this.path(data.gaps);
     this.routes = this.path(data.routes);
+    this.tracks = [true, false].map((measured) => this.path(data.tracks.filter((one) => one.measured === measured).map((one) => one.line)));
+    this.rails = this.path(data.tracks.filter((one) => one.measured).flatMap((one) => [-1, 1].map((side) => this.beside(one.line, (side * one.gauge) / 2))));
     this.fit();
     this.listen();
   }
@@ -15,6 +17,14 @@ class Plan {
     const path = new Path2D();
     for (const line of lines) line.forEach(([x, y], n) => (n ? path.lineTo(x, y) : path.moveTo(x, y)));
     return path;
+  }
+
+  /** A line moved so many metres to its left. */
+  beside(line, metres) {
+    return line.map(([x, y], n) => {
+      const [from, to] = [line[n - 1] ?? line[n], line[n + 1] ?? line[n]], heading = Math.atan2(to[1] - from[1], to[0] - from[0]);
+      return [x - metres * Math.sin(heading), y + metres * Math.cos(heading)];
+    });
   }
 
   get matrix() {
@@ -26,7 +36,7 @@ class Plan {
 
   fit() {
     const [cos, sin] = [Math.cos(this.turn), Math.sin(this.turn)], low = [Infinity, Infinity], high = [-Infinity, -Infinity];
-    for (const [x, y] of [...data.routes, ...data.corridor].flat()) {
+    for (const [x, y] of [...data.routes, ...data.corridor, ...data.gaps].flat()) {
       [x * cos + y * sin, y * cos - x * sin].forEach((value, n) => { low[n] = Math.min(low[n], value); high[n] = Math.max(high[n], value); });
     }
     const [u, v] = low.map((value, n) => (value + high[n]) / 2);
@@ -95,12 +105,13 @@ class Plan {
     if (this.scale > 0.9) this.drawScan(pen, Math.hypot(width, height) / 2 / this.scale + 60);
     pen.strokeStyle = "#8796a3";
     pen.lineWidth = 1 / this.scale;
-    pen.stroke(this.routes);
+    data.tracks.length ? this.drawTracks(pen) : pen.stroke(this.routes);
     pen.strokeStyle = "#d9342b99";
     pen.lineWidth = Math.max(8, 7 / this.scale);
     pen.stroke(this.gaps);
     pen.restore();
     this.drawChainage(pen, project);
+    if (this.scale > 2.5) this.drawTrackNumbers(pen, project);
     const radius = Math.min(5, Math.max(2, this.scale * 2.6));
     for (const mark of this.marks()) {
       const [x, y] = project(mark.east, mark.north), { colour, hollow, large } = this.style(mark);
@@ -122,6 +133,34 @@ class Plan {
     pen.rotate(this.turn);
     pen.fill(new Path2D("M0 -11L5 8L0 4L-5 8z"));
     pen.fillText("N", -4, -14);
+  }
+
+  /** Centre lines from afar, and both rails once there is room for them. */
+  drawTracks(pen) {
+    pen.save();
+    pen.strokeStyle = "#33414d";
+    pen.stroke(this.scale > 3 ? this.rails : this.tracks[0]);
+    pen.setLineDash([4 / this.scale, 4 / this.scale]);
+    pen.stroke(this.tracks[1]);
+    pen.strokeStyle = "#8796a3";
+    pen.stroke(this.routes);
+    pen.restore();
+  }
+
+  /** Each track's number, where the track crosses a line a little way in from the left edge. */
+  drawTrackNumbers(pen, project) {
+    const column = 70;
+    pen.save();
+    Object.assign(pen, { textAlign: "center", textBaseline: "middle", fillStyle: "#17212b", strokeStyle: "#fff", lineWidth: 4 });
+    for (const { track, line } of data.tracks) {
+      const places = line.map((place) => project(...place));
+      const n = places.findIndex(([x], k) => k && x < column !== places[k - 1][0] < column);
+      if (n < 0) continue;
+      const [[x0, y0], [x1, y1]] = places.slice(n - 1, n + 1), y = y0 + ((y1 - y0) * (column - x0)) / (x1 - x0);
+      pen.strokeText(`track ${track}`, column, y);
+      pen.fillText(`track ${track}`, column, y);
+    }
+    pen.restore();
   }
 
   /** The scan from above, for the pieces in view: a missed asset shows in it. */

@@ -1,0 +1,59 @@
+"""The table of tracks: a row for each metre, in order along each track."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from rail_det.formats.assets import feet
+from rail_det.geometry.chainage import LinearReference
+from rail_det.geometry.polyline import Polylines
+from rail_det.geometry.track import Track
+
+TRACK_COLUMNS = (
+    {"line": int, "track": int}
+    | dict.fromkeys(("chainage", "x", "y", "z", "gauge", "cant"), float)
+    | {"measured": bool}
+)
+
+
+def typed_tracks(table: pd.DataFrame | None = None) -> pd.DataFrame:
+    """Just the table's own columns, with their types even when there is no row."""
+    return pd.DataFrame(table, columns=list(TRACK_COLUMNS)).astype(TRACK_COLUMNS).reset_index(drop=True)
+
+
+def _rows(number: int, track: Track, reference: LinearReference) -> pd.DataFrame:
+    guides, xy = [guide for guide in reference.guides if guide.track == number], track.xyz[:, :2]
+    line = np.array([guide.line for guide in guides])
+    line = (
+        line[Polylines([guide.course for guide in guides]).nearest(xy).which]
+        if len(guides) > 1
+        else line.repeat(len(xy))
+    )
+    chainage, way = np.empty((2, len(xy)))
+    for n in np.unique(line):
+        own = reference.lines[n]
+        stations = own.course.locate(xy)[0]
+        chainage[line == n] = np.where(own.reaches(stations), own.chainage(stations), np.nan)[line == n]
+        way[line == n] = np.where(np.gradient(stations) < 0, -1, 1)[line == n]
+    # Left is left of rising chainage, also where a track comes back against it from a balloon loop.
+    gauge, cant = np.where(track.measured, [track.gauge, track.cant * way], np.nan).round(4)
+    columns = line + 1, number, chainage.round(3), *track.xyz.T, gauge, cant, track.measured
+    return pd.DataFrame(dict(zip(TRACK_COLUMNS, columns, strict=True)))[:: -1 if way.sum() < 0 else 1]
+
+
+def track_table(tracks: Sequence[Track], reference: LinearReference) -> pd.DataFrame:
+    """In the metric frame. The tracks are those that the reference numbers."""
+    tables = [_rows(number, track, reference) for number, track in enumerate(tracks, 1)]
+    return typed_tracks(pd.concat(tables) if tables else None)
+
+
+def centre_lines(tracks: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
+    """Each track's number, length and median gauge, and its line in three dimensions."""
+    groups = tracks.groupby("track")
+    table = pd.DataFrame(
+        {"length": groups.size() - 1.0, "gauge": groups["gauge"].median().round(4)}
+    ).reset_index()
+    lines = [shapely.linestrings(feet(own).repeat(1 + (len(own) == 1), axis=0)) for _, own in groups]
+    return table, np.array(lines, object)
