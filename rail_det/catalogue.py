@@ -25,6 +25,7 @@ class AssetClass:
     duplicate_distance_m: float = 0.8  # two feet of the class that are nearer than this are one asset
     checks: tuple[str, ...] = ("enough points", "above the ground")  # names in locate/rules.py
     usual_reach_m: float = 25.0  # from the nearest track; a candidate further out goes to review
+    like_half_a_mast: bool = False  # whether a mast at a scan's end, whose top was missed, can pass for one
     tied_to: str | None = None  # the class on which a stay ends; its box runs from its foot to there
 
     # Measuring the foot
@@ -161,6 +162,7 @@ CATALOGUE = Catalogue(
             name="signal",
             id_prefix="S",
             point_label=3,
+            like_half_a_mast=True,
             usual_reach_m=15.0,
             colour="#b5529b",
             typical_size_m=(0.8, 0.8, 5.0),

@@ -11,7 +11,9 @@ import laspy
 import numpy as np
 
 from rail_det.catalogue import CATALOGUE, Catalogue
+from rail_det.detect.models import load_model
 from rail_det.formats.dataset import read_dataset
+from rail_det.formats.model import SHIPPED
 from rail_det.formats.register import read_register
 from tests.processes import rail_det
 from tests.support import ROOT, SMALL, beside, ids_of, model_with, table_in, write_review
@@ -80,3 +82,7 @@ def test_a_model_brings_its_own_classes(tmp_path):
         table_in(tmp_path)["class"]
     )
     assert read_register(tmp_path).classes_in_use == own
+
+
+def test_the_shipped_model_has_todays_catalogue():
+    assert load_model(SHIPPED, "").info.catalogue == CATALOGUE

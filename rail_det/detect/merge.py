@@ -67,9 +67,11 @@ def tie_stays(detections: list[Detection], plan: Plan, catalogue: Catalogue) -> 
 
 def doubt_beyond_ends(detections: list[Detection], plan: Plan, catalogue: Catalogue) -> list[Detection]:
     """Beyond the ends things are half scanned, and half a mast looks like a signal."""
+    xy = places(detections)
+    sure = np.array([not catalogue[one.asset_class].like_half_a_mast for one in detections], bool)
     return [
-        one if one.doubt or passed else replace(one, doubt="beyond the end of the line")
-        for one, passed in zip(detections, plan.passes(places(detections)), strict=True)
+        one if one.doubt or whole else replace(one, doubt="beyond the end of the line")
+        for one, whole in zip(detections, plan.passes(xy) | (sure & plan.reaches(xy)), strict=True)
     ]
 
 

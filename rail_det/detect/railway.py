@@ -48,7 +48,8 @@ def find_railway(inputs: Inputs, store: Store, work: Work, workers: Workers) -> 
     if not trips and any(
         ((store.counts_at(xy) > dense) & (index.nearest(xy).distance > _AHEAD_M / 2)).all() for xy in ahead
     ):  # the rails end, as in a street, and the scan does not
-        return lay_out(tracks, trips, start, scanned, trace_routes(store, workers))
+        leads = [Polyline(one.between(TILE_M, one.end - TILE_M)) for one in trace_routes(store, workers)]
+        return lay_out(tracks, trips, start, scanned, leads)  # a traced line reaches a tile beyond the ground
     return layout
 
 

@@ -53,7 +53,7 @@ def figures(rows: pd.DataFrame) -> dict[str, float]:
     hits, false = rows[rows["outcome"] == "hit"], (rows["outcome"] == "false").sum()
     rmse = np.sqrt((hits.reindex(columns=["plan", "z", "gauge", "cant"]) ** 2).mean())
     return {
-        "true m": int((rows["outcome"] != "false").sum()),
+        "track m": int((rows["outcome"] != "false").sum()),
         "found %": 100 * len(hits) / ((rows["outcome"] != "false").sum() or np.nan),
         "false %": 100 * false / (len(hits) + false or np.nan),
         "plan cm": 100 * rmse["plan"],
@@ -61,3 +61,8 @@ def figures(rows: pd.DataFrame) -> dict[str, float]:
         "gauge mm": 1000 * rmse["gauge"],
         "cant mm": 1000 * rmse["cant"],
     }
+
+
+def distances(places: pd.DataFrame, tracks: pd.DataFrame) -> np.ndarray:
+    """In plan, from each place to the nearest of the tracks."""
+    return _differences(places[["x", "y"]], tracks)["plan"].to_numpy()

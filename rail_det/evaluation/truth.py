@@ -27,7 +27,14 @@ def outcomes(assets: pd.DataFrame, truth: pd.DataFrame, half_width: float = 15.0
         hits, aims = found.iloc[i[counted[j]]], true.iloc[j[counted[j]]]
         dx, dy, dz = (hits[["x", "y", "z"]].to_numpy(float) - aims[["x", "y", "z"]].to_numpy(float)).T
         rows += [
-            hits.assign(outcome="hit", shape=aims["shape"].to_numpy(), error=np.hypot(dx, dy), dz=dz),
+            hits.assign(
+                outcome="hit",
+                shape=aims["shape"].to_numpy(),
+                error=np.hypot(dx, dy),
+                dz=dz,
+                true_x=aims["x"].to_numpy(),
+                true_y=aims["y"].to_numpy(),
+            ),
             true[counted & ~np.isin(np.arange(len(true)), j)].assign(outcome="miss"),
             found[~np.isin(np.arange(len(found)), i)].assign(outcome="false"),
         ]
@@ -45,6 +52,9 @@ def outcomes(assets: pd.DataFrame, truth: pd.DataFrame, half_width: float = 15.0
         "error",
         "dz",
         "radius_95",
+        "track_distance",
+        "true_x",
+        "true_y",
     ]
     return pd.DataFrame([row for part in rows for row in part.to_dict("records")], columns=columns)
 

@@ -12,6 +12,7 @@ from pyproj import CRS
 from rail_det.formats.crs import with_height_unit
 
 _USER, _FIRST_GEOTIFF_RECORD = "LASF_Projection", 34735
+_WKT2_RECORD = 4224  # in which PDAL writes what WKT 1 cannot say
 _VERTICAL_UNITS_KEY = 4099
 
 
@@ -35,6 +36,9 @@ def crs_text(header: laspy.LasHeader) -> str:
     """WKT, which may not be valid; empty if the file names no CRS."""
     records = [record for record in [*header.vlrs, *(header.evlrs or [])] if record.user_id == _USER]
     wkt = next((record.string for record in records if isinstance(record, WktCoordinateSystemVlr)), "")
+    wkt = wkt or next(
+        (one.record_data.rstrip(b"\0").decode() for one in records if one.record_id == _WKT2_RECORD), ""
+    )
     keys = tuple(
         (one.record_id, one.record_data_bytes()) for one in records if one.record_id >= _FIRST_GEOTIFF_RECORD
     )

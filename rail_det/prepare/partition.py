@@ -1,6 +1,5 @@
 """``rail-det partition``: a pipeline with which stock PDAL cuts a survey into pieces."""
 
-import base64
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -70,11 +69,9 @@ def _writer_options(survey: Survey) -> dict[str, Any]:
         "dataformat_id": 8 if "nir" in names else 7 if "red" in names else 6,
         "global_encoding": _WKT_FLAG | all(scan.is_las and scan.standard_time for scan in survey.scans),
     }
-    if las_wkt(crs) == crs.to_wkt() and crs.is_projected:  # PDAL stops at a projection that WKT 1 cannot say
-        record = base64.b64encode(crs.to_wkt().encode() + b"\0").decode()
-        options["vlrs"] = [{"user_id": "LASF_Projection", "record_id": 2112, "data": record}]
-    else:
-        options["a_srs"] = crs.to_wkt()
+    if las_wkt(crs) == crs.to_wkt() and crs.is_projected:  # a projection that only WKT 2 can say
+        options["enhanced_srs_vlrs"] = True
+    options["a_srs"] = crs.to_wkt()
     options |= {
         f"{what}_{axis}": float(value)
         for what, values in (("scale", scales), ("offset", offsets))

@@ -1,5 +1,6 @@
 """The plan of a run: its corridor, its routes, and the pieces that they are cut into."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -26,9 +27,19 @@ from rail_det.track.trips import Trip
 HALF_WIDTH_M = 15.0  # of the corridor from a trajectory
 TRACK_REACH_M = 21.0  # and from a track, as a portal's leg may stand 20 m from the nearest
 _PASSED_M = 0.5  # this far beyond a trip's end still counts as passed
-_UNSEEN_END_M = 4.0  # of a track in a scan, on which its rails may not have been found
+_HALF_SCANNED_M = 12.0  # at a track's end, as a scanner sees rails some way beyond where it stops
 _OVERRUN_M = 4.0  # beyond a route's ends, for what stands level with the first or last position
 _SAME_TRACK_M = 0.5  # a track or a later trip this near the route does not widen its pieces
+
+
+def _within(lines: Sequence[tuple[Polyline, float]], xy: np.ndarray) -> np.ndarray:
+    bands = [
+        band(line, line.start - _PASSED_M, line.end + _PASSED_M, *[reach + _PASSED_M] * 2)
+        for line, reach in lines
+    ]
+    return np.isin(
+        np.arange(len(xy)), shapely.STRtree(shapely.points(xy)).query(np.array(bands, object), "contains")[1]
+    )
 
 
 @dataclass(frozen=True)
@@ -39,6 +50,9 @@ class Plan:
     routes: list[Polyline]
     pieces: list[Piece]
     half_width: float
+    # Lines, each with a distance to both sides: where the scanner surely went past, and how far it may have.
+    passed: Sequence[tuple[Polyline, float]] = ()  # without any, the spines
+    reached: Sequence[tuple[Polyline, float]] = ()
     around_tracks: bool = False  # whether the rails set the corridor, and not the user or a log
 
     def distance(self, xy: np.ndarray) -> np.ndarray:
@@ -50,12 +64,12 @@ class Plan:
         return self.distance(xy) <= self.half_width
 
     def passes(self, xy: np.ndarray) -> np.ndarray:
-        """Whether a spine goes past each place, and does not only stop short of it."""
-        bands = [
-            band(spine, spine.start - _PASSED_M, spine.end + _PASSED_M, *[self.half_width + _PASSED_M] * 2)
-            for spine in self.spines
-        ]
-        return np.isin(np.arange(len(xy)), shapely.STRtree(shapely.points(xy)).query(bands, "contains")[1])
+        """Whether the scanner went past each place, and did not only stop short of it."""
+        return _within(self.passed or [(spine, self.half_width) for spine in self.spines], xy)
+
+    def reaches(self, xy: np.ndarray) -> np.ndarray:
+        """Whether each place lies beside a line, if only at its very end."""
+        return _within(self.reached, xy)
 
     @cached_property
     def area(self) -> shapely.Geometry:
@@ -116,9 +130,6 @@ def plan_around_tracks(layout: Layout, half_width: float | None) -> Plan:
     routes, others = layout.routes, list[Polyline]()
     if around_tracks := half_width is None and bool(layout.tracks):
         half_width, others = TRACK_REACH_M, [guide.course for guide in layout.reference.guides]
-        others += [
-            Polyline(one.between(one.start - _UNSEEN_END_M, one.end + _UNSEEN_END_M)) for one in routes
-        ]
     else:
         index = Polylines(routes)
         for trip in layout.trips:
@@ -130,4 +141,11 @@ def plan_around_tracks(layout: Layout, half_width: float | None) -> Plan:
     )
     widening = np.column_stack([found.line, found.chainage, found.offset])
     plan = _overlapping([*routes, *others], routes, widening, half_width or HALF_WIDTH_M)
-    return replace(plan, around_tracks=around_tracks)
+    passed, reached = [(trip.line, plan.half_width) for trip in layout.trips], []
+    for number, route in enumerate(routes):
+        reach = plan.half_width + np.abs(found.offset[found.line == number]).max(initial=0)
+        margin = min(_HALF_SCANNED_M, route.length / 3) if layout.tracks else 0
+        passed.append((Polyline(route.between(route.start + margin, route.end - margin)), reach))
+        if layout.tracks:
+            reached.append((Polyline(route.between(route.start - _OVERRUN_M, route.end + _OVERRUN_M)), reach))
+    return replace(plan, passed=passed, reached=reached, around_tracks=around_tracks)

@@ -114,7 +114,7 @@ def counted_on(alignment: Line, measured: LinearReference) -> LinearReference:
     lines, numbers = [alignment], []
     for line, distance in zip(measured.lines, apart, strict=True):
         branch = distance > max(_OTHER_LINE_M, min(apart))
-        numbers.append(len(lines) * branch)
+        numbers.append(len(lines) if branch else 0)
         if branch:
             lines.append(Line(joined(LinearReference(lines), line.course)))
     return LinearReference(lines, [replace(guide, line=numbers[guide.line]) for guide in measured.guides])

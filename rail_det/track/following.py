@@ -4,8 +4,11 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 from scipy.spatial import cKDTree
 
+from rail_det.geometry.frames import turned
+from rail_det.geometry.polyline import runs_of
 from rail_det.track import ridges
 from rail_det.track.seeds import Seed
 
@@ -23,6 +26,9 @@ _CHANCE, _MOST_GAIN, _UNSEEN_COST, _ALONE_COST = 4.3, 6.0, 2.0, 0.5
 _GIVE_UP = 16.0  # below the highest sum, which carries it across 30 m without rails
 _LEAST_SCORE = 9.0
 _JOINED_M, _JOINED_SINE = 0.07, 0.06  # from a track that is known, in offset and in heading
+# Ridges in a row that make a field, beyond those from rail to rail, and how clear each is beside the rails
+_FURROWS, _FURROW_SHARE = 4, 0.4
+_FURROW_PLACES, _FURROW_BINS = 6, 560  # at which that is judged
 _RAIL_MARGIN_M = 0.13
 _OWN_MARGIN_M = 0.65  # outside its rails, in which guard rails, spare rails and a third rail lie
 
@@ -143,6 +149,26 @@ class Follower:
                 known = np.vstack([known, *((one.x, one.y, one.heading) for one, _, _ in steps[-16:-8])])
         return steps[:end], best
 
+    def _is_furrowed(self, places: list[_Place]) -> bool:
+        """Whether the two rails are only two of many evenly spaced ridges, as in a field or on a ribbed roof."""
+        total = np.zeros(_FURROW_BINS)
+        for at in places[:: 1 + len(places) // _FURROW_PLACES]:
+            near = self.tree.query_ball_point((at.x, at.y), _FURROW_BINS * ridges.BIN_M / 2)
+            along, aside = turned(self.tops[near, :2] - (at.x, at.y), -at.heading).T
+            own = np.abs(along) < STEP_M
+            profile = ridges.clearness(
+                along[own], (aside - at.curvature / 2 * along**2)[own], np.zeros(1), _FURROW_BINS
+            )
+            total += profile[0, 0, :: 1 if math.cos(at.heading - places[0].heading) > 0 else -1]
+        best, offsets = ndimage.maximum_filter1d(total, 5), ridges.offsets(_FURROW_BINS)
+        least = _FURROW_SHARE * np.interp([-self.spacing / 2, self.spacing / 2], offsets, best).min()
+        for between in range(1, 6):
+            teeth = (np.arange(-_FURROWS, _FURROWS + between + 1) / between - 0.5) * self.spacing
+            for first, last in runs_of(np.interp(teeth, offsets, best, 0, 0) > least):
+                if first <= _FURROWS < last - between and last - first >= between + _FURROWS:
+                    return True
+        return False
+
     def follow(self, seed: Seed) -> np.ndarray | None:
         """A row for each step along the seed's track: x, y, z, cant and the number of rails that were seen."""
         x, y, z = seed.xyz.tolist()
@@ -158,6 +184,8 @@ class Follower:
         steps = [*back[::-1], (at, rails, own), *onward]
         tops, outside = np.vstack([own for _, _, own in steps]).T
         self.free[tops[outside < _OWN_MARGIN_M].astype(int)] = False
+        if self._is_furrowed([one for one, rails, _ in steps if rails == 2]):
+            return None
         self.off_rails[tops[np.abs(outside) < _RAIL_MARGIN_M].astype(int)] = False
         self.known = np.vstack([self.known, [(one.x, one.y, one.heading) for one, _, _ in steps]])
         rows = np.array([(one.x, one.y, one.z, one.cant, rails) for one, rails, _ in steps])

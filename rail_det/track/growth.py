@@ -20,6 +20,7 @@ _ASIDE_M = (300.0, 400.0)  # a line that goes on beside another course keeps its
 _JOINING_STEPS = 2  # over which it moves onto a track
 # Across a gap in the scan, without a log: the longest, and how far from one arc the two ends may lie
 _LONGEST_GAP_M, _OFF_ARC_M, _OFF_ARC_SHARE, _TIGHTEST_RADIUS_M, _TURN = 1500.0, 3.0, 0.12, 250.0, 0.15
+_LONGEST_TRIP_GAP_M, _TRIP_TURN = 40.0, 0.9  # a line that was traced in the points has ragged ends
 _SHORTEST_LOOP_M = 60.0
 
 
@@ -50,7 +51,12 @@ class Grower:
     def __init__(self, tracks: Sequence[Polyline], trips: Sequence[Polyline]) -> None:
         self.tracks, self.courses = tracks, [*tracks, *trips]
         self.index, self.track_index = Polylines(self.courses), Polylines(tracks) if tracks else None
-        self.starts = [way for track in tracks for way in (track, track.reversed())]
+        # Each course from either end, and the longest gap and sharpest kink before it that a line crosses
+        self.starts = [
+            (way, (_LONGEST_GAP_M, _TURN) if n < len(tracks) else (_LONGEST_TRIP_GAP_M, _TRIP_TURN))
+            for n, course in enumerate(self.courses)
+            for way in (course, course.reversed())
+        ]
 
     def _along_another(self, end: np.ndarray, ahead: np.ndarray) -> np.ndarray | None:
         options = []
@@ -86,9 +92,9 @@ class Grower:
 
     def _across_gap(self, end: np.ndarray, ahead: np.ndarray) -> np.ndarray | None:
         options = []
-        for n, track in enumerate(self.starts):
+        for n, (track, (longest, kink)) in enumerate(self.starts):
             chord = track.xy[0] - end
-            if _LEAST_GAIN_M < (gap := float(np.hypot(*chord))) < _LONGEST_GAP_M:
+            if _LEAST_GAIN_M < (gap := float(np.hypot(*chord))) < longest:
                 arriving = track.direction(track.start + STEP_M)
                 x, y = unit(ahead + arriving)
                 off_arc = abs(chord[0] * y - chord[1] * x) / (_OFF_ARC_M + _OFF_ARC_SHARE * gap)
@@ -96,13 +102,13 @@ class Grower:
                 if (
                     chord @ ahead > 0
                     and off_arc < 1
-                    and turn < min(_TURN + gap / _TIGHTEST_RADIUS_M, np.pi / 2)
+                    and turn < min(kink + gap / _TIGHTEST_RADIUS_M, np.pi / 2)
                 ):
                     options.append((gap * (1 + 2 * off_arc), n, arriving))
         if not options:
             return None
         _, n, arriving = min(options)
-        track = self.starts[n]
+        track = self.starts[n][0]
         return np.vstack([bridge(end, ahead, track.xy[0], arriving, STEP_M), track.xy])
 
     def _onward(self, xy: np.ndarray, known: Polylines | None) -> np.ndarray:

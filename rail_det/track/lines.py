@@ -19,6 +19,7 @@ _WIDEST_BULGE_M = (
     60.0  # and so does one that comes back from within this, as round a platform or through twin tunnels
 )
 _JUNCTION_STEPS = 75  # a branch has its own line from its turnout, if that is no further from where it leaves
+_SHARED_M = 0.1
 _LAP_STEPS = 5  # otherwise its line reaches back so far
 _FIRST_STEPS = 10  # of a trip beside a track, which tell the way that it drove
 _SHORTEST_BARE_STEPS = 2  # of line without rails
@@ -109,8 +110,14 @@ class _Sorter:
     def start_line(self, course: Polyline, first: int, last: int) -> None:
         """Along a run of the course's steps."""
         stations = course.steps(STEP_M)
-        start = stations[0 if first < _JUNCTION_STEPS else first - _LAP_STEPS]
-        end = stations[-1 if len(stations) - last < _JUNCTION_STEPS else last + _LAP_STEPS]
+        # Where the course is a known line's own track, it stays that line's.
+        shared = np.flatnonzero(Polylines(self.lines).nearest(course.at(stations)).distance < _SHARED_M)
+        before, after = (
+            shared[shared < first].max(initial=0),
+            shared[shared >= last].min(initial=len(stations) - 1),
+        )
+        start = stations[before if first - before < _JUNCTION_STEPS else first - _LAP_STEPS]
+        end = stations[after if after - last < _JUNCTION_STEPS else last + _LAP_STEPS]
         seed = course.between(start, end)
         line = self.grower.grown(seed, self.index)
         if line.locate(course.at(stations[first:last]))[2].min() > ON_TRACK_M:  # the lead to it was a loop

@@ -1,6 +1,7 @@
 """Join the parts that the blocks found into tracks, each one continuous line."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import shapely
@@ -24,6 +25,10 @@ _TURNOUT_M, _TURNOUT_WITHIN_M = (
     24,
     0.3,
 )  # over which two routes' curvatures are compared, and where one must end
+_CLOSING_M, _LONGEST_TURNOUT_M = (
+    (0.15, 1.3),
+    45.0,
+)  # an end this far from another track is carried at most so far to it
 # Beyond the gauge. What never gets this far from a longer track leaves a train no room, and is a spare rail or a trough,
 _CLEAR_OF_TRACK_M = 1.4
 _LEAVES_M = (0.6, 1.5)  # unless it goes from the first of these distances to the second, as a crossover does
@@ -155,6 +160,38 @@ def _end_to_end(parts: list[Track]) -> list[Track]:
     return tracks
 
 
+def _to_turnouts(tracks: list[Track]) -> list[Track]:
+    """Rails that run close beside others hardly show, so a track that closes in on another is carried on to it."""
+    whole, owners = Track.joined(tracks), np.repeat(np.arange(len(tracks)), list(map(len, tracks)))
+    tree, carried = cKDTree(whole.xyz, balanced_tree=False), list(tracks)
+    for n, last in product(range(len(tracks)), (True, False)):
+        end = _End.of(tracks[n], last)
+        near = [row for row in tree.query_ball_point(end.xyz, _CLOSING_M[1]) if owners[row] != n]
+        if not near:
+            continue
+        host = tracks[owners[near[0]]]
+        station, offset, distance = np.ravel(host.line.locate(end.xyz[None, :2]))
+        x, y = ahead = host.line.direction(station, _HEADING_M / 2)
+        closing, way = (
+            (end.outward[0] * y - end.outward[1] * x) * np.sign(offset),
+            np.sign(end.outward @ ahead),
+        )
+        # A turnout's curve meets its track at twice the distance at which its tangent would.
+        toe = station + way * 2 * distance / max(closing, 1e-6)
+        if (
+            distance > _CLOSING_M[0]
+            and _SHORTEST_PART_M < abs(toe - station) < _LONGEST_TURNOUT_M
+            and 0 < toe < host.line.end
+        ):
+            row = int(np.searchsorted(host.line.stations, toe))
+            onward = host[row:] if way > 0 else host[: row + 1].reversed()
+            if len(onward) > _HEADING_M:
+                own = carried[n] if last else carried[n].reversed()
+                own = Track.joined([own, *_across(own, onward)[:-1]])
+                carried[n] = own if last else own.reversed()
+    return carried
+
+
 def _bend(xyz: np.ndarray) -> float:
     """How far a stretch turns to the left, in radians."""
     a, b = xyz[len(xyz) // 2] - xyz[0], xyz[-1] - xyz[len(xyz) // 2]
@@ -192,7 +229,9 @@ def link(parts: list[Track]) -> list[Track]:
     parts = _without_repeats(parts) if parts else []
     if not parts:
         return []
-    joined = sorted(_straight_through_turnouts(_end_to_end(parts)), key=lambda track: -track.measured.sum())
+    joined = sorted(
+        _straight_through_turnouts(_to_turnouts(_end_to_end(parts))), key=lambda track: -track.measured.sum()
+    )
     tracks: dict[int, Track] = {}
     for n, (track, near) in enumerate(zip(joined, _neighbours(joined, 3.0), strict=True)):
         if track.measured.sum() < _SHORTEST_TRACK_M:

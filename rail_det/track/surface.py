@@ -10,7 +10,7 @@ from itertools import product
 
 import numpy as np
 
-from rail_det.cloud.tiles import TILE_M, Z_SHIFT, Tiles, tile_key, tile_numbers, unpack
+from rail_det.cloud.tiles import PLACE_SHIFT, TILE_M, Z_SHIFT, Tiles, tile_key, tile_numbers, unpack
 
 CELLS, FINE = 32, 64  # along a tile's side: those of the ground, and those that each keep one top
 _NONE = 1 << 30
@@ -49,19 +49,16 @@ class Surface:
         return np.where(self.tiles.keys[slots] == keys, own, len(self.tiles.keys) * CELLS**2)
 
     def points_in(self, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """All points, shaped (n, 3), of the cells that are true in ``wanted``, and the cell of each."""
-        by_tile, starts = wanted[:-1].reshape(-1, CELLS**2), self.tiles.starts
+        """The distinct points, shaped (n, 3), of the cells that are true in ``wanted``, and the cell of each."""
+        by_tile, each = wanted[:-1].reshape(-1, CELLS**2), np.split(self.tiles.records, self.tiles.starts[1:])
         slots = np.flatnonzero(by_tile.any(axis=1))
-        chosen = [np.flatnonzero(by_tile[slot].take(self.cells[slot])) for slot in slots]
-        records = [
-            self.tiles.records[starts[slot] :].take(own) for slot, own in zip(slots, chosen, strict=True)
+        places = [
+            np.unique(each[slot][by_tile[slot].take(self.cells[slot])] >> PLACE_SHIFT) for slot in slots
         ]
-        cells = [
-            self.cells[slot].take(own) + np.intp(slot * CELLS**2)
-            for slot, own in zip(slots, chosen, strict=True)
-        ]
-        keys = np.repeat(self.tiles.keys[slots], list(map(len, chosen)))
-        return unpack(np.concatenate(records), keys) - self.origin, np.concatenate(cells)
+        records, slots = np.concatenate(places) << PLACE_SHIFT, np.repeat(slots, list(map(len, places)))
+        return unpack(records, self.tiles.keys[slots]) - self.origin, slots * CELLS**2 + (
+            _fine_cells(records) >> 2
+        )
 
 
 def _by_place(rasters: np.ndarray) -> np.ndarray:
@@ -77,6 +74,12 @@ _TOP_BITS = np.arange(2048)
 _PART = (
     (_TOP_BITS >> 10) * 8 + (_TOP_BITS >> 1 & 1) * 4 + (_TOP_BITS >> 9 & 1) * 2 + (_TOP_BITS & 1)
 ).astype(np.uint16)
+
+
+def _fine_cells(records: np.ndarray) -> np.ndarray:
+    """Of each record, within its tile."""
+    words = records.view(np.uint32)
+    return (words[1::2].astype(np.uint16) & 255) << 4 | _PART.take(words[::2] >> 21)
 
 
 def _running(rasters: np.ndarray, size: int, pick: np.ufunc) -> np.ndarray:
@@ -107,11 +110,9 @@ def surface_of(tiles: Tiles) -> Surface:
     count, each = len(tiles.keys), np.split(tiles.records, tiles.starts[1:])
     lowest, parts, cells, heights = np.full((count, CELLS**2), _NONE, np.int32), [], [], []
     for own, records in zip(lowest, each, strict=True):
-        words = records.view(np.uint32)
-        high = words[1::2]
-        parts.append((high.astype(np.uint16) & 255) << 4 | _PART.take(words[::2] >> 21))
+        parts.append(_fine_cells(records))
         cells.append(parts[-1] >> 2)
-        heights.append((high >> 8).view(np.int32))
+        heights.append((records.view(np.uint32)[1::2] >> 8).view(np.int32))
         np.minimum.at(own, cells[-1].astype(np.intp), heights[-1])
 
     highest, blocked = np.zeros((count, FINE**2), np.uint64), np.zeros((count, CELLS**2), bool)

@@ -16,11 +16,12 @@ from pyproj import CRS, Transformer
 
 from rail_det.cli import main
 from rail_det.exports.export import export
+from rail_det.formats.las_crs import crs_text
 from rail_det.formats.register import read_register
 from rail_det.geometry.pairing import pair
 from rail_det.report.comparison import compare
 from tests.processes import rail_det
-from tests.support import RELEASED, SMALL, UTM, assert_same_assets, command, table_in, write_las
+from tests.support import RELEASED, SMALL, UTM, assert_same_assets, command, detect_into, table_in, write_las
 
 XYZ, CLEAN, LOG = laspy.read(SMALL[0]).xyz, table_in(RELEASED / "register"), SMALL[1:]
 ROUTE = read_register(RELEASED / "register").routes[0][:, :2]
@@ -92,9 +93,11 @@ def test_heights_in_another_unit_than_stated_are_refused(survey, cloud, tmp_path
     assert cause in refused("detect", scan, "--trajectory", survey.trajectory, "--out", tmp_path)
 
 
-def test_a_log_that_grazes_the_scan_is_refused(survey, tmp_path, refused):
+def test_a_log_that_grazes_a_scan_is_refused_only_if_no_rails_show(survey, cloud, assets, tmp_path, refused):
     log = plain_log(tmp_path, ROUTE + np.array([24, -8]))
-    assert "grazes the edge" in refused("detect", survey.scan, *log, "--out", tmp_path)
+    assert_same_assets(detect_into(tmp_path / "out", survey.scan, *log), assets, 0.02)
+    cloud[np.arange(0, len(cloud.x), 200)].write(tmp_path / "sparse.laz")
+    assert "grazes the edge" in refused("detect", tmp_path / "sparse.laz", *log, "--out", tmp_path)
 
 
 def test_an_empty_register_says_that_it_may_be_wrong(tmp_path):
@@ -407,5 +410,5 @@ def test_the_laz_export_and_the_pieces_keep_the_attributes(tmp_path, form, crs):
     rail_det("partition", tmp_path / "a.laz", *log, "--out", tmp_path / "pieces")
     command("pdal", "pipeline", "partition.json", cwd=tmp_path / "pieces")
     for header in (exported.header, laspy.open(tmp_path / "pieces/piece_0001.laz").header):
-        assert header.parse_crs().to_epsg() == CRS(crs).to_epsg()
+        assert CRS(crs_text(header)).to_epsg() == CRS(crs).to_epsg()
         assert header.global_encoding.gps_time_type == laspy.header.GpsTimeType.STANDARD

@@ -63,6 +63,7 @@ def test_the_files_agree(detected, assets):
         "assets.gpkg",
         "report.html",
         "run.json",
+        "tracks.csv",
     ]
     assert (
         str(detected.parent).encode()

@@ -46,7 +46,7 @@ def test_a_second_run_adds_no_pieces_and_the_next_track_widens_them():
 @pytest.mark.parametrize("way", [1, -1])
 def test_chainage_goes_on_along_a_later_trip(way):
     trips = [Polyline(np.array([[0.0, 0], [300, 0]])), Polyline(np.array([[200.0, 0], [900, 0]])[::way])]
-    _, station, offset, _ = LinearReference(plan_pieces(trips).routes).locate(
+    _, station, offset, *_ = LinearReference.along(plan_pieces(trips).routes).locate(
         np.array([[100.0, 3], [700, 3]])
     )
     assert station == pytest.approx([100, 700]) and offset == pytest.approx([3, 3])

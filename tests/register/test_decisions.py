@@ -158,6 +158,7 @@ def test_a_bad_review_is_refused_and_changes_nothing(line, tmp_path, refused, ch
         "assets.gpkg",
         "report.html",
         "run.json",
+        "tracks.csv",
     ]
 
 

@@ -138,7 +138,7 @@ class Plan {
   /** Centre lines from afar, and both rails once there is room for them. */
   drawTracks(pen) {
     pen.save();
-    pen.strokeStyle = "#33414d";
+    pen.strokeStyle = "#5b3fc4";
     pen.stroke(this.scale > 3 ? this.rails : this.tracks[0]);
     pen.setLineDash([4 / this.scale, 4 / this.scale]);
     pen.stroke(this.tracks[1]);
@@ -151,7 +151,7 @@ class Plan {
   drawTrackNumbers(pen, project) {
     const column = 70;
     pen.save();
-    Object.assign(pen, { textAlign: "center", textBaseline: "middle", fillStyle: "#17212b", strokeStyle: "#fff", lineWidth: 4 });
+    Object.assign(pen, { textAlign: "center", textBaseline: "middle", fillStyle: "#5b3fc4", strokeStyle: "#fff", lineWidth: 4 });
     for (const { track, line } of data.tracks) {
       const places = line.map((place) => project(...place));
       const n = places.findIndex(([x], k) => k && x < column !== places[k - 1][0] < column);

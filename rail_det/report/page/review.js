@@ -25,18 +25,17 @@ const columns = [
   { title: "Class", value: (row) => data.singular[classOf(row)], colour: colourOf },
   { title: "Chainage (m)", value: (row) => row.chainage, digits: 1 },
   { title: "Offset (m)", value: (row) => row.offset, digits: 2 },
-  { title: "To track (m)", value: (row) => row.track_distance, digits: 2 },
   { title: "95 % radius (cm)", value: (row) => row.radius_95 * 100, digits: 1 },
   { title: "Score", value: (row) => row.score, digits: 3, order: (row) => (row.score ?? 2) - (row.doubt ? 1 : 0) },
   { title: "Review", value: statusOf },
 ];
 const plan = new Plan(byId("plan"), filtered, (row) => ({ colour: colourOf(row), hollow: !isListed(row) }), (row, at) => (placing ? add(at) : row && table.select(row)));
-const table = new Table(byId("table"), columns, filtered, { sortBy: columns[6], rowClass: statusOf, onSelect: show });
+const table = new Table(byId("table"), columns, filtered, { sortBy: columns[5], rowClass: statusOf, onSelect: show });
 
 const factsOf = (row) => [
   `Foot ${fixed(row.x, data.digits)}, ${fixed(row.y, data.digits)}, ${fixed(row.z, 3)}`,
   `by ${row.method}`,
-  row.track != null && `beside track ${row.track}`,
+  row.track != null && `${fixed(row.track_distance, 2)} m from track ${row.track}`,
   row.line > 1 && `line ${row.line}`,
   row.points != null && `${row.points} points`,
   row.runs != null && `${row.runs} run${row.runs === 1 ? "" : "s"}`,
