@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from rail_det.track.following import Follower
 from rail_det.track.linking import link
 from rail_det.track.rails import measure_tracks
 from rail_det.track.seeds import (
+    FAR_SIGHT,
     HEAD_WIDTH_M,
     SAME_GAUGE_M,
     USUAL_GAUGES_M,
@@ -26,7 +28,7 @@ from rail_det.track.seeds import (
     lined_tiles,
     seeds_at,
 )
-from rail_det.track.surface import surface_of
+from rail_det.track.surface import Surface, surface_of
 
 _BLOCK_TILES, _SMALLEST_BLOCK_TILES = 64, 8  # along a side
 # A block with too many points is split in four. That bounds the memory, and gives every worker a part of a small survey.
@@ -73,31 +75,41 @@ def _blocks(store: Store) -> list[_Block]:
     return sorted(blocks, key=lambda block: -block.store.count)  # so that no worker is left with a large one
 
 
-def _tracks_in(block: _Block, spacing: float | None) -> list[Track]:
-    """``spacing`` is that of the rails' heads. Without it, the block's own seeds decide."""
-    surface = surface_of(block.store.load())
-    lined, tree = lined_tiles(surface), cKDTree(surface.tops[:, :2], balanced_tree=False, compact_nodes=False)
-    if spacing is None:
-        everything = np.ones(len(surface.tops), bool)
-        spacing = agreed_spacing(
-            [seeds_at(surface.tops, tree, everything, *tile) for tile in lined[:_VOTING_TILES]]
-        )
-    if spacing is None:
-        return []
+def _followed(
+    surface: Surface, tree: cKDTree, lined: list[tuple[np.ndarray, float]], spacing: float
+) -> list[np.ndarray]:
     follower, followed = Follower(surface.tops, tree, spacing), list[np.ndarray]()
 
-    def follow_from(tiles: list[tuple[np.ndarray, float]], among: np.ndarray) -> None:
-        for seed in (seed for tile in tiles for seed in seeds_at(surface.tops, tree, among, *tile)):
+    def follow_from(tiles: list[tuple[np.ndarray, float]], among: np.ndarray, sight: float = 1.0) -> None:
+        for seed in (seed for tile in tiles for seed in seeds_at(surface.tops, tree, among, *tile, sight)):
             if (
-                abs(seed.spacing - follower.spacing) < 2 * SAME_GAUGE_M
+                abs(seed.spacing - spacing) < 2 * SAME_GAUGE_M
                 and (steps := follower.follow(seed)) is not None
             ):
                 followed.append(steps)
 
     follow_from(lined, follower.free)
+    follow_from(lined, follower.free, FAR_SIGHT)
     if followed:  # a crossover lies all within the margins of its two tracks
         follow_from(branching_tiles(surface, follower.off_rails, follower.known), follower.off_rails)
-    return [part for track in measure_tracks(surface, followed, spacing) for part in block.own_parts(track)]
+    return followed
+
+
+def _tracks_in(block: _Block, spacing: float | None) -> list[Track]:
+    """``spacing`` is that of the rails' heads. Without it the block's seeds decide, and standard gauge comes second."""
+    surface = surface_of(block.store.load())
+    lined, tree = lined_tiles(surface), cKDTree(surface.tops[:, :2], balanced_tree=False, compact_nodes=False)
+    spacings = [spacing]
+    if spacing is None:
+        seeds = partial(seeds_at, surface.tops, tree, np.ones(len(surface.tops), bool))
+        votes = [seeds(*tile) or seeds(*tile, FAR_SIGHT) for tile in lined[:_VOTING_TILES]]
+        spacings = [agreed_spacing(votes), float(USUAL_GAUGES_M[0] + HEAD_WIDTH_M)]
+    for tried in filter(None, dict.fromkeys(spacings)):
+        if followed := _followed(surface, tree, lined, tried):
+            return [
+                part for track in measure_tracks(surface, followed, tried) for part in block.own_parts(track)
+            ]
+    return []
 
 
 def _cached(path: Path, block: _Block, spacing: float | None) -> list[Track]:

@@ -10,7 +10,7 @@ from scipy.spatial import cKDTree
 from rail_det.geometry.frames import turned
 from rail_det.geometry.polyline import runs_of
 from rail_det.track import ridges
-from rail_det.track.seeds import Seed
+from rail_det.track.seeds import FAR_SIGHT, Seed
 
 STEP_M = 4.0  # and how far a step looks ahead and back
 _TURNS, _BINS = np.linspace(-0.048, 0.048, 13), 51
@@ -24,6 +24,7 @@ _CURVATURE_GAIN, _GRADE_GAIN, _CANT_GAIN = 0.35, 0.3, 0.5
 # A step scores its two rails' clearness, less what chance gives. The track ends where the sum was highest.
 _CHANCE, _MOST_GAIN, _UNSEEN_COST, _ALONE_COST = 4.3, 6.0, 2.0, 0.5
 _GIVE_UP = 16.0  # below the highest sum, which carries it across 30 m without rails
+_FAINT_SCORE = 1.0
 _LEAST_SCORE = 9.0
 _JOINED_M, _JOINED_SINE = 0.07, 0.06  # from a track that is known, in offset and in heading
 # Ridges in a row that make a field, beyond those from rail to rail, and how clear each is beside the rails
@@ -71,18 +72,26 @@ class Follower:
         self.known = np.zeros((0, 3))  # x, y and heading of every step so far
 
     def _measure(self, at: _Place, unseen_m: float) -> tuple[_Place, float, int, np.ndarray]:
+        """As ``_look``, but further where the rails are faint. That counts each top more often, and so scores less."""
+        near = self._look(at, unseen_m, 1.0)
+        if near[1] > _FAINT_SCORE:
+            return near
+        place, score, rails, own = self._look(at, unseen_m, FAR_SIGHT)
+        return (place, score / FAR_SIGHT, rails, own) if rails == 2 and score / FAR_SIGHT > near[1] else near
+
+    def _look(self, at: _Place, unseen_m: float, sight: float) -> tuple[_Place, float, int, np.ndarray]:
         """The place corrected by the rails near it, its score, how many rails were seen, and the tops around.
 
         Those are rows of an index and the metres outside the nearer rail.
         """
-        near = np.array(self.tree.query_ball_point((at.x, at.y), STEP_M + 0.2), int)
+        near = np.array(self.tree.query_ball_point((at.x, at.y), sight * STEP_M + 0.2), int)
         x, y, z = (self.tops[near] - (at.x, at.y, at.z)).T
         cos, sin, half = (
             math.cos(at.heading),
             math.sin(at.heading),
             math.sqrt(self.spacing**2 - at.cant**2) / 2,
         )
-        along = x * cos + y * sin
+        along, turns = x * cos + y * sin, _TURNS / sight
         aside = y * cos - x * sin - at.curvature / 2 * along**2
         own, side = np.stack([near, np.abs(aside) - half], axis=1), np.sign(aside)
         aside, z = aside - side * half, z - at.grade * along - side * (at.cant / 2)
@@ -90,9 +99,9 @@ class Follower:
             (np.abs(aside) < 2 * _OFFSETS_M[-1]) & (np.abs(z) < _HEIGHT_M + _HEIGHT_GROWTH * unseen_m)
         )
         along, aside, z, left = along[kept], aside[kept], z[kept], side[kept] > 0
-        clearness = ridges.clearness(along, aside, _TURNS, _BINS, left, 2)
+        clearness = ridges.clearness(along, aside, turns, _BINS, left, 2)
         sigma, sigma_turn = _SIGMA_M + _SIGMA_GROWTH * unseen_m, _SIGMA_TURN + _SIGMA_TURN_GROWTH * unseen_m
-        odds = clearness.sum(axis=0) - (_OFFSETS_M / sigma) ** 2 / 2 - (_TURNS[:, None] / sigma_turn) ** 2 / 2
+        odds = clearness.sum(axis=0) - (_OFFSETS_M / sigma) ** 2 / 2 - (turns[:, None] / sigma_turn) ** 2 / 2
         row, column = divmod(int(odds.argmax()), _BINS)
         weaker, clearer = sorted(clearness[:, row, column])
         if weaker >= _LEAST_CLEARNESS:
@@ -102,7 +111,7 @@ class Follower:
         else:
             return at, -_UNSEEN_COST, 0, own
 
-        on_rail = np.abs(aside - _OFFSETS_M[column] - _TURNS[row] * along) < ridges.ON_RAIL_M
+        on_rail = np.abs(aside - _OFFSETS_M[column] - turns[row] * along) < ridges.ON_RAIL_M
         along, aside, z, left = along[on_rail], aside[on_rail], z[on_rail], left[on_rail]
         # A line through the tops, which turns only as far as they show: a few metres of rail say little.
         middle = along.mean()

@@ -26,7 +26,9 @@ _TURNOUT_SINES = (0.03, 0.35)  # of the angle between the two
 _OTHER_RAY_STEPS = 8  # of heading, from which a second ray counts; sleepers can outshine the rails
 # Around the tile's middle, in that direction
 _ALONG_M, _ASIDE_BINS = 5.0, 560
-_TURNS = np.linspace(-0.04, 0.04, 9)
+_MOST_TURN, _TURNS = 0.04, 8
+FAR_SIGHT = 2.0  # times as far along the rails, to find those that have only a point or two a metre
+_MOST_SPARSE_TOPS = 600
 _LEAST_CLEARNESS = 2.6
 _MOST_RAILS = 14
 _MOST_GRADE, _MOST_CANT_M, _SAME_GRADE = 0.1, 0.22, 0.025
@@ -116,18 +118,21 @@ def _top_line(along: np.ndarray, z: np.ndarray) -> tuple[float, float] | None:
 
 
 def seeds_at(
-    tops: np.ndarray, tree: cKDTree, free: np.ndarray, middle: np.ndarray, heading: float
+    tops: np.ndarray, tree: cKDTree, free: np.ndarray, middle: np.ndarray, heading: float, sight: float = 1.0
 ) -> list[Seed]:
     """Every pair of rails near a tile's middle, among the tops that are ``free``. The clearest come first."""
-    near = np.array(tree.query_ball_point(middle, np.hypot(_ALONG_M, _ASIDE_BINS * ridges.BIN_M / 2)), int)
+    near = np.array(
+        tree.query_ball_point(middle, np.hypot(sight * _ALONG_M, _ASIDE_BINS * ridges.BIN_M / 2)), int
+    )
     xyz = tops[near[free[near]]]
     axes = np.array([[np.cos(heading), -np.sin(heading)], [np.sin(heading), np.cos(heading)]])
     along, aside = ((xyz[:, :2] - middle) @ axes).T
-    inside = np.abs(along) < _ALONG_M
+    inside = np.abs(along) < sight * _ALONG_M
     along, aside, z = along[inside], aside[inside], xyz[inside, 2]
-    if len(z) < _FEWEST_TOPS:
+    if len(z) < _FEWEST_TOPS or (sight > 1 and len(z) > _MOST_SPARSE_TOPS):
         return []
-    clearness = ridges.clearness(along, aside, _TURNS, _ASIDE_BINS)[0]
+    turns = np.linspace(-_MOST_TURN, _MOST_TURN, 1 + int(_TURNS * sight))
+    clearness = ridges.clearness(along, aside, turns, _ASIDE_BINS)[0]
     best, offsets, peaks = clearness.max(axis=0), ridges.offsets(_ASIDE_BINS), list[np.intp]()
     while len(peaks) < _MOST_RAILS and best[place := best.argmax()] > _LEAST_CLEARNESS:
         peaks.append(place)
@@ -139,7 +144,7 @@ def seeds_at(
         both = np.minimum(clearness[:, right], clearness[:, left])
         if both.max() < _LEAST_CLEARNESS:
             continue
-        turn = _TURNS[both.argmax()]
+        turn = turns[both.argmax()]
         level = aside - turn * along
         own = [np.abs(level - offsets[place]) < ridges.ON_RAIL_M for place in (right, left)]
         lines = [line for rail in own if rail.sum() >= 3 and (line := _top_line(along[rail], z[rail]))]
@@ -174,4 +179,10 @@ def agreed_spacing(seeds_by_tile: list[list[Seed]]) -> float | None:
         _STANDARD_WEIGHT,
         np.where(apart.min(axis=1) < SAME_GAUGE_M, _USUAL_WEIGHT, 1),
     )
-    return float(_SPACINGS_M[(votes * weights).argmax()]) if votes.any() else None
+    best = (votes * weights).argmax()
+    usual = apart[best].min() < SAME_GAUGE_M
+    return (
+        float(USUAL_GAUGES_M[apart[best].argmin()] + HEAD_WIDTH_M if usual else _SPACINGS_M[best])
+        if votes.any()
+        else None
+    )

@@ -81,6 +81,15 @@ def test_other_rails_make_no_track(tmp_path, offsets):
     assert tracks["track"].nunique() == 1 and score["found %"] > 98 and score["plan cm"] < 1
 
 
+def test_rails_with_little_more_than_a_point_a_metre_are_found(tmp_path):
+    line = course((150, 2000), heading=1.0)
+    railway = Railway().ground(line).track(line, density=0.2, rails=[])
+    tracks = (
+        railway.rail(line, 0.753, per_metre=1.3).rail(line, -0.753, per_metre=1.3).detect(tmp_path).tracks
+    )
+    assert tracks["track"].nunique() == 1 and figures(tracks, railway.truth())["found %"] > 90
+
+
 def test_a_track_is_carried_across_a_level_crossing_and_says_so(tmp_path):
     line = course((200, 500))
     railway = Railway().ground(line).track(line, rails=[(0, 90), (108, 200)])

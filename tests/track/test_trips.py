@@ -60,3 +60,11 @@ def test_a_clock_in_whole_minutes_does_no_harm():
 def test_the_odometer_measures_only_if_it_counts_metres(scale, length):
     (trip,) = split_trips(TRACK.at(DRIVE), DRIVE, 500 + DRIVE * scale)
     assert trip.by_odometer().length == pytest.approx(length, abs=0.5)
+
+
+def test_the_sound_rows_after_a_long_drift_are_kept():
+    along = np.arange(0, 4100.0, 5)
+    drift = np.where(along < 3000, along**2 / 60_000, 0)
+    trips = split_trips(np.column_stack([along, drift]), along / 10)
+    sound = np.array([[3050.0, 0], [4050, 0]])
+    assert np.min([trip.line.locate(sound)[2] for trip in trips], axis=0).max() < 0.5
