@@ -11,6 +11,7 @@ from rail_det.formats import tables
 from rail_det.formats.assets import feet
 from rail_det.formats.register import in_scan_crs
 from rail_det.formats.register_writer import measured_footprints
+from rail_det.formats.tracks import centre_lines
 from rail_det.formats.vectors import write_layer
 
 
@@ -21,6 +22,7 @@ def write_geopackage(handover: Handover, path: Path) -> None:
     height = float(np.mean([piece.map_from_piece[2][3] for piece in register.pictures.pieces]))
     for name, table, shapes, kind in (
         ("footprints", *measured_footprints(register.assets), "Polygon"),
+        ("centre_lines", *centre_lines(register.tracks), "LineString Z"),
         ("corridor", {}, register.corridor, "Polygon"),
         ("not_covered", register.gaps.drop(columns="line"), register.gaps["line"].to_numpy(), "LineString"),
     ):

@@ -25,6 +25,9 @@ class Handover:
         return self.reprojection(self.register.frame.to_scan(points))
 
     def shapes(self, shapes: np.ndarray, height: float) -> np.ndarray:
+        """``height`` stands in for that of flat shapes."""
+        if shapely.has_z(shapes).any():
+            return shapely.transform(shapes, self.convert, include_z=True)
         return shapely.transform(
             shapes, lambda xy: self.convert(np.column_stack([xy, np.full(len(xy), height)]))[:, :2]
         )
