@@ -78,9 +78,9 @@ def trial(name: str, folder: Path, km: float, scans: list[Path], *options: objec
     rows = truth.outcomes(pd.read_csv(out / "assets.csv"), pd.read_csv(folder / "truth.csv"))
     record = read_json(out / "run.json")
     share = record["seconds"]["pieces"] / sum(record["worker_seconds"].values())
-    stages = {"read": record["seconds"]["read"]} | {
-        stage: seconds * share for stage, seconds in record["worker_seconds"].items()
-    }
+    stages = {
+        stage: seconds for stage, seconds in record["seconds"].items() if stage not in ("open", "pieces")
+    } | {stage: seconds * share for stage, seconds in record["worker_seconds"].items()}
     return {
         "survey": name,
         "M points/km": sum(scan["points"] for scan in record["scans"]) / km / 1e6,

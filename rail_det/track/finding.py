@@ -35,7 +35,7 @@ _BLOCK_TILES, _SMALLEST_BLOCK_TILES = 64, 8  # along a side
 _BLOCK_POINTS, _FEWEST_BLOCKS = (2_000_000, 8_000_000), 3
 _HALO_TILES = 2  # around a block, so that its tracks are measured well right up to its edge
 _KEPT_BEYOND_M = 4.0  # of that
-_FEWEST_POINTS = 40  # in a tile that can show a rail
+_FEWEST_POINTS = 120  # in a tile that can show a rail
 _VOTING_TILES = 14
 _OTHER_GAUGE_M = 80  # of track, in one block, from which a usual gauge counts beside the survey's
 _ODD_GAUGE_M = 60  # of track, from which a survey's gauge is believed though it is not a usual one
@@ -157,7 +157,9 @@ def find_tracks(store: Store, work: Work, workers: Workers) -> list[Track]:
     if not _is_usual(gauge) and (np.abs(metres - gauge) < SAME_GAUGE_M).sum() < _ODD_GAUGE_M:
         return []
     own = [float(np.median(gauges)) if len(gauges := _gauges(parts)) else np.nan for parts in found]
-    odd = [n for n in range(len(blocks)) if not abs(own[n] - gauge) < SAME_GAUGE_M]
+    # A block without a track has tried standard gauge already.
+    tried = np.nan_to_num(own, nan=USUAL_GAUGES_M[0])
+    odd = np.flatnonzero(np.abs(tried - gauge) >= SAME_GAUGE_M).tolist()
     again = workers.run(
         "Finding rails", _cached, [(folder / f"{n}-again.npy", blocks[n], gauge + HEAD_WIDTH_M) for n in odd]
     )
