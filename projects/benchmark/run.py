@@ -19,10 +19,10 @@ CONFIGS = Path(__file__).resolve().parents[2] / "configs" / "rail"
 DECODE = "import sys, laspy\nfor path in sys.argv[1:]:\n for points in laspy.open(path).chunk_iterator(2_000_000): pass"
 
 
-def survey(out: Path, km: float, density: float = 1.0) -> Path:
-    folder = out / f"{km:g}km-x{density:g}"
+def survey(out: Path, km: float, density: float = 1.0, runs: int = 1) -> Path:
+    folder = out / f"{km:g}km-x{density:g}{f'-{runs}runs' * (runs > 1)}"
     if not (folder / "scan.laz").exists():
-        simulate(folder, 1000 * km, seed=404, density=density)
+        simulate(folder, 1000 * km, runs, seed=404, density=density)
     return folder
 
 
@@ -108,7 +108,9 @@ def main(args: list[str] | None = None) -> None:
         "--no-paper", action="store_true", help="leave out the paper's recipe, which takes minutes"
     )
     parser.add_argument(
-        "--scale", action="store_true", help="also 1 km, 10 km, 100 tiles, ten times the density, and Dask"
+        "--scale",
+        action="store_true",
+        help="also 1 km, 10 km, 100 tiles, four runs, ten times the density, and Dask",
     )
     options = parser.parse_args(args)
     out, km = options.out, options.km
@@ -132,10 +134,12 @@ def main(args: list[str] | None = None) -> None:
         )
     if options.scale:
         short, long, dense = survey(out, 1), survey(out, 10), survey(out, 1, 10)
+        four = survey(out, 2, runs=4)
         rows += [
             trial("1 km", short, 1, [short / "scan.laz"]),
             trial("10 km", long, 10, [long / "scan.laz"]),
             trial("10 km in 100 tiles", long, 10, tiles(long, 100)),
+            trial("2 km, four runs", four, 2, [four / "scan.laz"]),
             trial("1 km, ten times as dense", dense, 1, [dense / "scan.laz"]),
             trial("10 km, --workers 2", long, 10, [long / "scan.laz"], "--workers", 2, repeats=1),
         ]

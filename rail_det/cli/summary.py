@@ -29,7 +29,7 @@ def _print_decisions(review: dict[str, Any], folder: Path) -> None:
 def summarise(register: "Register", out: Path) -> None:
     from rail_det.formats.files import read_json
     from rail_det.formats.register import GEOPACKAGE, RECORD, REPORT, REVIEWED
-    from rail_det.report.text import pose_sentence, search_sentence, track_sentence
+    from rail_det.report.text import pose_sentence, runs_sentence, search_sentence, track_sentence
 
     counts, record = Counter(register.assets["class"]), register.record
     assets = ", ".join(counted(counts[entry.name], entry.title.lower()) for entry in register.classes_in_use)
@@ -38,7 +38,13 @@ def summarise(register: "Register", out: Path) -> None:
     for reason, metres in register.gaps.groupby("reason")["length"].sum().items():
         print(f"{metres:.0f} m was not covered: {reason}.")
     if register.reviewed is None:
-        print(track_sentence(register.tracks), search_sentence(record), pose_sentence(record), sep="\n")
+        about = (
+            track_sentence(register.tracks),
+            search_sentence(record),
+            runs_sentence(record),
+            pose_sentence(record),
+        )
+        print(*filter(None, about), sep="\n")
     for warning in record.get("warnings", []):
         _log.warning("%s", warning)
     if register.reviewed is None and (out / REVIEWED / GEOPACKAGE).exists():

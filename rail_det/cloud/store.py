@@ -12,7 +12,7 @@ import numpy as np
 from rail_det.cloud.columns import ColumnSource
 from rail_det.cloud.decoding import RECORDS, decode_shard, dtypes_of
 from rail_det.cloud.thinning import CROWDED_POINTS, thinned
-from rail_det.cloud.tiles import TILE_M, Tiles, tile_key
+from rail_det.cloud.tiles import TILE_M, Tiles, passes_of, tile_key
 from rail_det.errors import RailDetError
 from rail_det.formats.files import replacing
 from rail_det.formats.gps_time import Period, period_of
@@ -73,15 +73,31 @@ class Store:
             return self
         tasks = [(self.part(crowded[n : n + 1]), first_number + n) for n in range(len(crowded))]
         rows = workers.run("Thinning", Store._thin, tasks)
-        return replace(self, rows=_by_tile(np.vstack([self.rows[~np.isin(self.rows[:, 0], crowded)], *rows])))
+        return self.with_rows([self.rows[~np.isin(self.rows[:, 0], crowded)], *rows])
 
     def _thin(self, number: int) -> np.ndarray:
         batch = np.cumsum(self.rows[:, 3]) // _BATCH_POINTS
         tile = thinned(replace(self, rows=self.rows[batch == n]).load() for n in np.unique(batch))
-        for name, values in {RECORDS: tile.records, **tile.columns}.items():
+        return self.write(tile, number)
+
+    def write(self, tiles: Tiles, number: int) -> np.ndarray:
+        """Write tiles as a shard with this number, and return their rows."""
+        for name, values in {RECORDS: tiles.records, **tiles.columns}.items():
             with replacing(self.folder / f"{number}.{name}") as draft:
                 draft.write_bytes(values.data)
-        return np.array([tile.keys[0], number, 0, len(tile.records)])
+        return np.column_stack([tiles.keys, np.full(len(tiles.keys), number), tiles.starts, tiles.counts])
+
+    def with_rows(self, rows: Sequence[np.ndarray]) -> "Store":
+        return replace(self, rows=_by_tile(np.vstack(rows)))
+
+    def sampled_passes(self) -> tuple[np.ndarray, np.ndarray]:
+        """The tile, in order, and the pass of the first, middle and last record of every row."""
+        _, shards, first, counts = self.rows.T
+        places = first[:, None] + (counts[:, None] - 1) * np.arange(3) // 2
+        records, order = np.empty(places.shape, np.uint64), np.argsort(shards, kind="stable")
+        for own in np.split(order, np.flatnonzero(np.diff(shards[order])) + 1):
+            records[own] = np.memmap(self.folder / f"{shards[own[0]]}.{RECORDS}", np.uint64, "r")[places[own]]
+        return self.rows[:, 0].repeat(3), passes_of(records.ravel())
 
     @cached_property
     def keys(self) -> np.ndarray:
@@ -107,10 +123,10 @@ class Store:
         first, last = np.searchsorted(self.rows[:, 0], [keys, keys + 1])
         return replace(self, rows=self.rows[ranges(first, last - first)])
 
-    def batches(self) -> list["Store"]:
-        """The whole store, in parts of a few million points."""
+    def batches(self, points: int = _BATCH_POINTS) -> list["Store"]:
+        """The whole store, in parts of about so many points."""
         keys, first = np.unique(self.rows[:, 0], return_index=True)
-        batch = np.concatenate([[0], np.cumsum(self.rows[:, 3])])[first] // _BATCH_POINTS
+        batch = np.concatenate([[0], np.cumsum(self.rows[:, 3])])[first] // points
         return [self.part(own) for own in np.split(keys, np.flatnonzero(np.diff(batch)) + 1) if len(own)]
 
     def load(self) -> Tiles:

@@ -47,13 +47,17 @@ def tiles_touching(area: shapely.Geometry) -> np.ndarray:
     return tile_key(column[touched], row[touched])
 
 
+def within_tile(records: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Millimetres: x and y from the corner of each record's tile, and z."""
+    bits = records.view(np.int64)
+    x, y = ((bits >> 27) & 0x1E00) + ((bits >> 23) & 511), ((bits >> 23) & 0x1E00) + ((bits >> 14) & 511)
+    return x, y, ((bits >> 40) & 0xFFFFFF) - _Z_ZERO
+
+
 def unpack(records: np.ndarray, keys: np.ndarray) -> np.ndarray:
     """The coordinates, in metres, of records that lie in the given tiles, one key for each."""
-    bits = records.view(np.int64)
-    corner = tile_numbers(keys) << 13
-    x = corner[:, 0] + ((bits >> 27) & 0x1E00) + ((bits >> 23) & 511)
-    y = corner[:, 1] + ((bits >> 23) & 0x1E00) + ((bits >> 14) & 511)
-    return np.column_stack([x, y, ((bits >> 40) & 0xFFFFFF) - _Z_ZERO]) / 1000
+    corner, (x, y, z) = tile_numbers(keys) << 13, within_tile(records)
+    return np.column_stack([corner[:, 0] + x, corner[:, 1] + y, z]) / 1000
 
 
 @dataclass(frozen=True)
@@ -154,11 +158,17 @@ class Tiles:
         xyz = unpack(self.records.take(index), np.concatenate(keys))
         inside = np.maximum(np.abs(xyz[:, 0] - xy[0]), np.abs(xyz[:, 1] - xy[1])) <= radius
         index = index[inside]
-        passes = self.records.view(np.int64).take(index) & (PASSES - 1)
-        return Points(xyz[inside], _runs_of(passes), _taken(self.columns, index))
+        return Points(
+            xyz[inside], runs_of_passes(passes_of(self.records.take(index))), _taken(self.columns, index)
+        )
 
 
-def _runs_of(passes: np.ndarray) -> np.ndarray:
+def passes_of(records: np.ndarray) -> np.ndarray:
+    return records.view(np.int64) & (PASSES - 1)
+
+
+def runs_of_passes(passes: np.ndarray) -> np.ndarray:
+    """Numbered from 0, among the passes at one place."""
     counts = np.bincount(passes)
     seen = np.flatnonzero(counts)
     counts[seen] = np.cumsum(np.diff(seen, prepend=seen[:1]) > SAME_RUN_PASSES)

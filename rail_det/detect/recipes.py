@@ -24,6 +24,7 @@ class Recipe:
     ]  # on all pieces together
     # What the stages read beside place and run. ``cloud.columns.INTENSITY`` adds a fifth to the decoding time.
     columns: tuple[ColumnSource, ...] = ()
+    moves_runs: bool = True  # whether runs that disagree are brought together first
 
     @property
     def name(self) -> str:
@@ -55,6 +56,7 @@ PAPER = Recipe(
     finding=(candidates.suppress_duplicates, candidates.drop_weak),
     measuring=(measuring.doubt_low_score, measuring.add_preview),
     merging=(merge.keep_in_corridor,),
+    moves_runs=False,
 )
 RECIPES = {recipe.name: recipe for recipe in (DEFAULT, PAPER)}
 

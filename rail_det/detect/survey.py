@@ -2,11 +2,14 @@
 
 import logging
 import math
+from dataclasses import replace
 from pathlib import Path
 
 from rail_det.catalogue import CATALOGUE
+from rail_det.cloud.agreement import Agreement, compare_runs, in_agreement
 from rail_det.cloud.store import Store
 from rail_det.detect.assembly import assemble
+from rail_det.detect.merge import places
 from rail_det.detect.piece import Settings, detect_pieces
 from rail_det.detect.plausibility import check_inputs, warnings_about
 from rail_det.detect.railway import find_railway, not_searched, searched_share
@@ -67,6 +70,9 @@ def detect(
         with start_workers(workers, scheduler, progress, fork=settings.model.forks) as pool:
             with timed("read"):
                 store = Store.fill(inputs.survey, work, pool, stages.columns)
+            with timed("runs"):
+                agreement = compare_runs(store, pool) if stages.moves_runs else Agreement()
+                store = in_agreement(store, agreement, work, pool)
             with timed("tracks"):
                 layout = find_railway(inputs, store, work, pool)
                 reference = counting.reference(layout.reference)
@@ -81,7 +87,12 @@ def detect(
         detections = [one for result in results for one in result.detections]
         for merge in stages.merging:
             detections = merge(detections, plan, catalogue)
+        detections = [
+            replace(one, radius_95=one.radius_95 + float(spread))
+            for one, spread in zip(detections, agreement.spread(places(detections)), strict=True)
+        ]
         record = run_record(inputs, store.surveyed, plan, settings, counting, epoch)
+        record["runs_apart"] = agreement.to_json()
         record |= {"searched_share": round(searched_share(store, plan), 3)} | timings(timed.seconds, results)
         register = assemble(detections, results, plan, layout.tracks, left_out, reference, catalogue, record)
         register.record["warnings"] = warnings_about(register)

@@ -8,6 +8,7 @@ import pandas as pd
 import shapely
 
 from rail_det.catalogue import Catalogue
+from rail_det.cloud.agreement import compare_runs, in_agreement
 from rail_det.cloud.store import Store
 from rail_det.cloud.tiles import tiles_touching
 from rail_det.errors import RailDetError
@@ -127,6 +128,7 @@ def from_review(
         work.folder("samples"),
         register.linear_reference,
     )
+    store = in_agreement(store, compare_runs(store, workers), work, workers)
     trips = [Trip(Polyline(route[:, :2])) for route in register.routes]
     rows = table_of(
         row for row in register.rows.values() if row["review"] != "rejected" and row["class"] in catalogue

@@ -18,7 +18,7 @@ from rail_det.formats.review import REVIEW, frame_key
 from rail_det.geometry.polyline import Polyline, runs_of
 from rail_det.register.applying import ids_today, in_force
 from rail_det.register.changes import Provenance
-from rail_det.report.text import pose_sentence, search_sentence, track_sentence
+from rail_det.report.text import pose_sentence, runs_sentence, search_sentence, track_sentence
 
 _POINTS_IN_A_PAGE = 2_500_000  # shared among the assets, so that a long line's page still opens quickly
 _FEWEST_POINTS = 60
@@ -160,7 +160,7 @@ def register_page(register: Register) -> str:
         origin,
         data,
         warnings=register.record.get("warnings", []),
-        pose=pose_sentence(register.record),
+        pose=f"{pose_sentence(register.record)} {runs_sentence(register.record)}",
         totals={name: int((register.assets["class"] == name).sum()) for name in catalogue.names},
         names={entry.name: f"{entry.title}s" for entry in catalogue},
         colours={entry.name: entry.colour for entry in catalogue},

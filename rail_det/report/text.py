@@ -26,6 +26,14 @@ def search_sentence(record: Mapping[str, Any]) -> str:
     return "" if share is None else f"{share:.0%} of the scan's points lie in the corridor that was searched."
 
 
+def runs_sentence(record: Mapping[str, Any]) -> str:
+    """Empty for a survey of one run."""
+    if not (apart := record.get("runs_apart")):
+        return ""
+    sentence = f"The runs lie up to {100 * apart['plan']:.0f} cm apart in plan and {100 * apart['height']:.0f} cm in height."
+    return sentence + " They were moved together, and radius_95 allows for that." * apart["removed"]
+
+
 def pose_sentence(record: Mapping[str, Any]) -> str:
     """What a register's radii take the survey's own error to be, and on whose word."""
     size = f"{100 * record['settings']['pose_accuracy']:.3g} cm"
