@@ -1,6 +1,7 @@
 """Time whole processes side by side on simulated surveys: decoding alone, the paper's recipe, and detect as shipped."""
 
 import argparse
+import shutil
 import sys
 from pathlib import Path
 
@@ -64,17 +65,22 @@ def pointpillars(out: Path) -> Path:
 def trial(name: str, folder: Path, km: float, scans: list[Path], *options: object, repeats: int = 3) -> dict:
     floor = measure(sys.executable, "-c", DECODE, *scans, repeats=3)
     out = folder / "result"
-    cost = measure(
-        "rail-det",
-        "detect",
-        *scans,
-        "--trajectory",
-        folder / "trajectory.csv",
-        "--out",
-        out,
-        *options,
-        repeats=repeats,
-    )
+    costs = []
+    for _ in range(repeats):  # each into an empty folder, as a survey's first run is
+        shutil.rmtree(out, ignore_errors=True)
+        costs.append(
+            measure(
+                "rail-det",
+                "detect",
+                *scans,
+                "--trajectory",
+                folder / "trajectory.csv",
+                "--out",
+                out,
+                *options,
+            )
+        )
+    cost = sorted(costs, key=lambda one: one.seconds)[repeats // 2]
     rows = truth.outcomes(pd.read_csv(out / "assets.csv"), pd.read_csv(folder / "truth.csv"))
     record = read_json(out / "run.json")
     share = record["seconds"]["pieces"] / sum(record["worker_seconds"].values())

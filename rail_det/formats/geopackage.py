@@ -2,12 +2,15 @@
 
 import errno
 import hashlib
+import json
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from rail_det.errors import RailDetError, one_line
+
+_CHECKED_ROWS = 256  # at a time
 
 
 def quoted(name: str) -> str:
@@ -64,10 +67,9 @@ def layer_checksum(database: sqlite3.Connection, layer: str, without: Iterable[s
     described = database.execute("SELECT name FROM pragma_table_info(?)", [layer])
     names = [name for (name,) in described if name not in without]
     sha256 = hashlib.sha256(ascii(names).encode())
-    for row in database.execute(f"SELECT {', '.join(map(quoted, names))} FROM {quoted(layer)}"):
-        for cell in row:
-            sha256.update(cell if isinstance(cell, bytes) else ascii(cell).encode())
-            sha256.update(b"\0")
+    cursor = database.execute(f"SELECT {', '.join(map(quoted, names))} FROM {quoted(layer)}")
+    while rows := cursor.fetchmany(_CHECKED_ROWS):
+        sha256.update(json.dumps(rows, default=sha256.update).encode())  # blobs go in as they are
     return sha256.hexdigest()
 
 

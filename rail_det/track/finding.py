@@ -36,6 +36,7 @@ _BLOCK_POINTS, _FEWEST_BLOCKS = (2_000_000, 8_000_000), 3
 _HALO_TILES = 2  # around a block, so that its tracks are measured well right up to its edge
 _KEPT_BEYOND_M = 4.0  # of that
 _FEWEST_POINTS = 120  # in a tile that can show a rail
+_SPARSE_TOPS = (8, 120)  # around a tile's middle
 _VOTING_TILES = 14
 _OTHER_GAUGE_M = 80  # of track, in one block, from which a usual gauge counts beside the survey's
 _ODD_GAUGE_M = 60  # of track, from which a survey's gauge is believed though it is not a usual one
@@ -89,7 +90,15 @@ def _followed(
                 followed.append(steps)
 
     follow_from(lined, follower.free)
-    follow_from(lined, follower.free, FAR_SIGHT)
+    # Those tiles again whose tops are few, and not yet a track's
+    left = cKDTree(surface.tops[follower.free, :2], balanced_tree=False, compact_nodes=False)
+    counts = left.query_ball_point(
+        np.reshape([xy for xy, _ in lined], (-1, 2)), TILE_M / 2, return_length=True
+    )
+    sparse = [
+        tile for tile, count in zip(lined, counts, strict=True) if _SPARSE_TOPS[0] <= count <= _SPARSE_TOPS[1]
+    ]
+    follow_from(sparse, follower.free, FAR_SIGHT)
     if followed:  # a crossover lies all within the margins of its two tracks
         follow_from(branching_tiles(surface, follower.off_rails, follower.known), follower.off_rails)
     return followed

@@ -22,7 +22,7 @@ _MOST_POINTS_A_METRE = 300  # more add nothing that the pose's error does not sw
 _STIFFNESS = {"plan": 3e3, "height": 1e4, "gauge": 4e5, "cant": 6e4}
 _ROUGH_STIFFNESS = 30.0  # of the steps that were followed
 _CORRECTED_M, _CORRECTION_STIFFNESS = (
-    32,
+    48,
     400.0,
 )  # a head's look is judged on this length, and smoothed by its points
 # A rail is unseen where it has no top for this long, and for as long as this many usually take.

@@ -6,7 +6,7 @@ from scipy import ndimage
 BIN_M = 0.02
 ON_RAIL_M = 0.055  # from a rail's middle, within which a top is its own
 _APART_M = np.abs(np.arange(-9, 10)) * BIN_M
-_ON = np.interp(_APART_M, [0.03, 0.07], [1, 0])
+_ON = np.trim_zeros(np.interp(_APART_M, [0.03, 0.07], [1, 0]))
 _BESIDE = ((_APART_M > 0.09) & (_APART_M < 0.19)) * 1.0  # a guard rail lies further off
 _BESIDE *= _ON.sum() / _BESIDE.sum()
 
