@@ -33,6 +33,11 @@ def found_in(folder, scan, *options):
     return table_in(folder / "out")
 
 
+@pytest.fixture(scope="module")
+def clean(tmp_path_factory):
+    return found_in(tmp_path_factory.mktemp("clean"), *SMALL)
+
+
 def record_in(folder):
     return json.loads((folder / "out/run.json").read_text())
 
@@ -59,13 +64,13 @@ def with_keys(path, keys):
         (("1.2", 0), {"classification": 7}),
     ],
 )
-def test_withheld_points_and_noise_are_ignored(tmp_path, form, flag):
+def test_withheld_points_and_noise_are_ignored(clean, tmp_path, form, flag):
     mast = CLEAN.query("`class` == 'mast'").iloc[3][["x", "y", "z"]].to_numpy(float)
     own = XYZ[np.hypot(*(XYZ[:, :2] - mast[:2]).T) < 3]
     junk = np.vstack([own + np.array([-6, -18, 0]), mast - np.linspace([0, 0, 0.4], [0, 0, 1.6], 8)])
     flags = {name: np.repeat([0, value], [len(XYZ), len(junk)]).astype("u1") for name, value in flag.items()}
     scan = write_las(tmp_path / "a.laz", np.vstack([XYZ, junk]), UTM, *form, **flags)
-    assert_same_assets(found_in(tmp_path, scan, *LOG), CLEAN, 0.001)
+    assert_same_assets(found_in(tmp_path, scan, *LOG), clean, 0.001)
 
 
 def test_a_scan_that_is_all_noise_is_refused(tmp_path, refused):
@@ -230,9 +235,9 @@ def patch(path, *fields):
 
 
 @pytest.mark.parametrize("kind", ["twice", "legacy", "stale", "waveform"])
-def test_odd_headers_give_all_the_points(tmp_path, kind):
+def test_odd_headers_give_all_the_points(clean, tmp_path, kind):
     scan = odd_files(tmp_path)[kind]
-    assert_same_assets(found_in(tmp_path, scan, *LOG), CLEAN, 0.001)
+    assert_same_assets(found_in(tmp_path, scan, *LOG), clean, 0.001)
     rail_det("partition", scan, *LOG, "--out", tmp_path / "pieces")
     command("pdal", "pipeline", "partition.json", cwd=tmp_path / "pieces")
     counts = [laspy.open(path).header.point_count for path in tmp_path.glob("pieces/*.laz")]

@@ -62,7 +62,8 @@ def test_a_stage_reaches_unthinned_points_with_their_intensity_and_run(four_runs
     scan = write_las(
         tmp_path / "a.laz", las.xyz, intensity=np.asarray(las.Z % 1000, "u2"), gps_time=las.gps_time
     )
-    ours = replace(recipes.DEFAULT, measuring=(*recipes.DEFAULT.measuring, note_points), columns=(INTENSITY,))
+    measuring = *recipes.DEFAULT.measuring, note_points
+    ours = replace(recipes.DEFAULT, measuring=measuring, columns=(INTENSITY,), moves_runs=False)
     monkeypatch.setitem(recipes.RECIPES, "default", ours)
     masts = detect(Source([scan], four_runs.trajectory), tmp_path).assets.query("`class` == 'mast'")
     assert set(masts["method"]) == {"True 4"}

@@ -165,5 +165,5 @@ def test_a_bad_review_is_refused_and_changes_nothing(line, tmp_path, refused, ch
 def test_verbose_logs_each_step_and_is_off_by_default(line, capsys):
     for options in ([], ["--verbose"]):
         assert main(["detect", *map(str, SMALL), "--out", str(line), *options]) == 0
-        assert ("14 assets keep their ids" in capsys.readouterr().err) == bool(options)
+        assert ("assets keep their ids, 0 are new" in capsys.readouterr().err) == bool(options)
     assert read_register(line).absent.empty

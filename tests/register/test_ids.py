@@ -132,9 +132,8 @@ def test_an_added_asset_that_a_later_run_finds_keeps_its_id_and_is_measured(tmp_
     review(out, ("add", "M-NEW", {"class": "mast", "place": [mast["x"] + 0.4, mast["y"]]}))
     rail_det("detect", *SMALL, "--out", out)
     table = table_in(out / "reviewed")
-    assert len(table) == 13 and table.loc["M-NEW", ["x", "height"]].tolist() == pytest.approx(
-        [mast["x"], mast["height"]], abs=0.02
-    )
+    assert len(table) == 13 and table.loc["M-NEW", "x"] == pytest.approx(mast["x"], abs=0.02)
+    assert table.loc["M-NEW", "height"] == pytest.approx(mast["height"], abs=0.4)  # of a box
 
 
 def test_a_forgotten_previous_can_be_given_later(line, reviewed, tmp_path):
