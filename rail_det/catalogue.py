@@ -10,6 +10,8 @@ from typing import Any, Literal
 
 from rail_det.errors import RailDetError
 
+FootFit = Literal["shaft", "post", "footprint", "anchor block"]
+
 
 @dataclass(frozen=True)
 class AssetClass:
@@ -23,16 +25,13 @@ class AssetClass:
 
     # Detection
     duplicate_distance_m: float = 0.8  # two feet of the class that are nearer than this are one asset
-    checks: tuple[str, ...] = ("enough points", "above the ground")  # names in locate/rules.py
+    checks: tuple[str, ...] = ("enough points", "above the ground")  # names in measure/rules.py
     usual_reach_m: float = 25.0  # from the nearest track; a candidate further out goes to review
     like_half_a_mast: bool = False  # whether a mast at a scan's end, whose top was missed, can pass for one
     tied_to: str | None = None  # the class on which a stay ends; its box runs from its foot to there
 
     # Measuring the foot
-    foot_fit: Literal["shaft", "post", "footprint", "anchor block"] = "post"
-    proposal_sigma_m: float = 0.11  # of the detector's own estimate of the foot
-    misfit_sigma_m: float = 0.06  # for fits that take in a ladder, a rod or a neighbour
-    ground_from_m: float = 0.4  # from the foot to where the ground is visible
+    foot_fit: FootFit = "post"
 
     # Training and scoring
     peak_sigma_cells: float = 0.9  # of the foot's peak in the heat map
@@ -122,9 +121,6 @@ CATALOGUE = Catalogue(
             typical_size_m=(0.5, 0.5, 8.5),
             checks=("enough points", "tall", "carries something"),
             foot_fit="shaft",
-            proposal_sigma_m=0.09,
-            misfit_sigma_m=0.0,
-            ground_from_m=0.45,
             positive_within_m=0.55,
             negative_beyond_m=1.0,
             agreed_origin=True,
@@ -144,9 +140,6 @@ CATALOGUE = Catalogue(
             checks=(),
             tied_to="mast",
             foot_fit="anchor block",
-            proposal_sigma_m=0.2,
-            misfit_sigma_m=0.05,
-            ground_from_m=0.6,
             peak_sigma_cells=1.3,
             positive_within_m=0.9,
             negative_beyond_m=2.0,
@@ -180,8 +173,6 @@ CATALOGUE = Catalogue(
             typical_size_m=(1.5, 0.8, 1.6),
             duplicate_distance_m=0.55,
             foot_fit="footprint",
-            misfit_sigma_m=0.025,
-            ground_from_m=0.75,
             positive_within_m=0.55,
             negative_beyond_m=1.0,
             joined_within_m=0.06,

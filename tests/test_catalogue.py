@@ -25,10 +25,14 @@ TRAIN = """
 import sys, numpy, torch
 from pathlib import Path
 from rail_det.formats.dataset import Objects, read_dataset, read_points
+from rail_det.encoding.trackside import Trackside
+from rail_det.network.augment import LabelledPiece
 from rail_det.network.detector import Detector
 dataset = read_dataset(Path("data"))
 piece, detector = dataset.pieces[0], Detector(dataset.catalogue)
-sum(detector.losses([read_points("data/" + piece["points"])], [Objects.of(piece["instances"])]).values()).backward()
+trackside = Trackside.of_stored(piece["tracks"], numpy.array(piece["map_from_piece"]))
+labelled = LabelledPiece(read_points("data/" + piece["points"]), Objects.of(piece["instances"]), trackside)
+sum(detector.losses([labelled]).values()).backward()
 assert detector.verifier.head[-1].weight.grad.shape[0] == 1 + 5 + 2
 """
 

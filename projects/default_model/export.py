@@ -3,9 +3,11 @@
 import argparse
 from pathlib import Path
 
+import numpy as np
 from rich.progress import track
 
 from rail_det.encoding.candidates import NetworksModel, find
+from rail_det.encoding.trackside import Trackside
 from rail_det.evaluation.candidates import choose_thresholds, errors, judge
 from rail_det.evaluation.truth import FEWEST_POINTS
 from rail_det.formats.dataset import Objects, read_dataset, read_points, with_classes
@@ -25,7 +27,7 @@ COST_OF_FALSE = 3.0
 def main(args: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkpoint", type=Path)
-    parser.add_argument("--data", type=Path, default=Path("data/world_more"))
+    parser.add_argument("--data", type=Path, default=Path("data/world"))
     parser.add_argument("--run", type=int, default=2, help="the run that validates")
     parser.add_argument("--out", type=Path, default=SHIPPED)
     options = parser.parse_args(args)
@@ -35,7 +37,8 @@ def main(args: list[str] | None = None) -> None:
     catalogue = model.info.catalogue
     dataset = with_classes(read_dataset(options.data), catalogue)
     for piece in track([piece for piece in dataset.pieces if piece["run"] == options.run], "Validating"):
-        found = find(model.networks, read_points(options.data / piece["points"]), WINDOW_M)
+        trackside = Trackside.of_stored(piece["tracks"], np.array(piece["map_from_piece"]))
+        found = find(model.networks, read_points(options.data / piece["points"]), trackside, WINDOW_M)
         rows += judge(
             found, Objects.of(piece["instances"]), catalogue, (CORE_LENGTH_M / 2, 15), FEWEST_POINTS
         )

@@ -29,12 +29,13 @@ def simulate(
             metavar="NAME", help="Such as vlp16, profiler or survey-grade; by default one of the world's."
         ),
     ] = None,
+    flaws: Annotated[bool, Option("--flaws", help="Add some of blur, ghosting, dust and holes.")] = False,
     verbose: opt.Verbose = False,
 ) -> None:
     """Simulate a labelled survey, its log, and its true feet and tracks."""
     with needs_training_stack("simulate"):
         from rail_det.simulate.survey import simulate
-    files = simulate(out, length, runs, seed, world, density, spacing, pose_error, clutter, scanner)
+    files = simulate(out, length, runs, seed, world, density, spacing, pose_error, clutter, scanner, flaws)
     print(f"Wrote {files.scan}, {files.trajectory}, {files.truth}, {files.tracks}")
 
 

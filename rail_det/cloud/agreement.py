@@ -78,12 +78,16 @@ class Agreement:
         return bool((np.linalg.norm(self.shifts(self.xy, self.passes), axis=1) > _AGREED_M).any())
 
     def spread(self, xy: np.ndarray) -> np.ndarray:
-        """How far in plan the runs were moved near each place, at the most. The truth may lie with any of them."""
+        """How far the runs were moved near each place at the most, as rows of plan and height. Any may be right."""
         if not self.is_needed or not len(xy):
-            return np.zeros(len(xy))
+            return np.zeros((len(xy), 2))
         near = cKDTree(self.xy).query(xy, [*range(1, min(_NEAREST_SITES, len(self.xy)) + 1)])[1]
         shifts = self.shifts(xy.repeat(near.shape[1], axis=0), self.passes[near.ravel()])
-        most = np.hypot(shifts[:, 0], shifts[:, 1]).reshape(near.shape).max(axis=1)
+        most = (
+            np.column_stack([np.hypot(*shifts.T[:2]), np.abs(shifts[:, 2])])
+            .reshape(*near.shape, 2)
+            .max(axis=1)
+        )
         return most * np.interp(most, _WITHIN_POSE_M, [0, _MOVE_MARGIN])
 
     def to_json(self) -> dict[str, float | bool] | None:

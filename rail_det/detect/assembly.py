@@ -20,7 +20,7 @@ from rail_det.prepare.plan import Plan
 from rail_det.register.ids import new_id
 
 _ROUTE_STEP_M = 10.0  # between the vertices of a stored route
-_DIGITS = dict.fromkeys(["score", "radius_95", *BOX_OFFSETS], 3) | dict.fromkeys(
+_DIGITS = dict.fromkeys(["score", "radius_95", "z_95", *BOX_OFFSETS], 3) | dict.fromkeys(
     ["length", "width", "height"], 2
 )
 
@@ -31,7 +31,7 @@ def _table(detections: list[Detection], catalogue: Catalogue, reference: LinearR
         {
             **{
                 name: getattr(one, name)
-                for name in ("score", "radius_95", "points", "runs", "method", "doubt")
+                for name in ("score", "radius_95", "z_95", "points", "runs", "method", "doubt")
             },
             **dict(zip("xyz", one.foot, strict=True)),
             **dict(zip(BOX_OFFSETS, np.subtract(one.box[:3], one.foot), strict=True)),

@@ -10,8 +10,7 @@ from rail_det.encoding.grid import Candidates
 from rail_det.formats.pictures import pack_points
 from rail_det.geometry.boxes import move_boxes
 from rail_det.geometry.frames import heading_of, rotation_z, transform, turned
-from rail_det.locate.feet import REACH_M, measure
-from rail_det.locate.rules import failed_check
+from rail_det.measure.rules import failed_check
 
 _BOX_CENTRE_RADIUS_M = 0.6  # holds 95 in 100 of errors whose RMS is a third of a metre
 _HEADING_REACH_M = 4.0  # along the track each way
@@ -67,19 +66,22 @@ def _surroundings(scan: PieceScan, detection: Detection) -> np.ndarray:
 
 def fit_foot(scan: PieceScan, detection: Detection) -> Detection:
     """Measure the foot on the unthinned points."""
-    proposal, map_from_track = np.array(detection.proposal), rotation_z(detection.track_heading)
-    origin = transform(scan.levelled.map_from_piece, proposal)
-    points = scan.tiles.around(origin[:2], REACH_M)
-    foot = measure(
-        _class_of(scan, detection),
-        (points.xyz - origin) @ map_from_track,
-        points.run,
-        1.0 if proposal[1] > np.interp(proposal[0], *scan.track.T) else -1.0,
-        scan.pose.at(origin[:2]),
-        scan.model.proposal_error,
+    guess, fit = (
+        transform(scan.levelled.map_from_piece, np.array(detection.proposal)),
+        _class_of(scan, detection).foot_fit,
     )
-    place = tuple((origin + map_from_track @ foot.xyz).tolist())
-    return replace(detection, foot=place, radius_95=foot.radius_95, method=foot.method, runs=foot.runs)
+    if (body := scan.measured(fit, guess)) is None:
+        return replace(detection, foot=tuple(guess.tolist()), method="detector")
+    body = body.with_pose(scan.pose.at(body.foot[:2]))
+    return replace(
+        detection,
+        foot=tuple(body.foot.tolist()),
+        box=body.box if fit == "footprint" else detection.box,
+        radius_95=body.radius_95,
+        z_95=body.z_95,
+        method=fit,
+        runs=max(1, len(body.run_points)),
+    )
 
 
 def doubt_low_score(scan: PieceScan, detection: Detection) -> Detection:

@@ -7,10 +7,11 @@ import numpy as np
 from rail_det.catalogue import Catalogue
 from rail_det.detect.types import Detection
 from rail_det.geometry.suppression import suppressed_by
-from rail_det.locate.rules import mast_of_rod
+from rail_det.measure.rules import mast_of_rod
 from rail_det.prepare.plan import Plan
 
 _ONE_PLACE_M = 0.4  # two feet this near are one thing, whatever their classes
+_WHOLE_SCORE = 0.9  # half a mast seldom scores so high as a signal
 _ANCHOR_BLOCK_M = 0.5  # how far a stay's box reaches behind the middle of its anchor block
 
 
@@ -68,7 +69,10 @@ def tie_stays(detections: list[Detection], plan: Plan, catalogue: Catalogue) -> 
 def doubt_beyond_ends(detections: list[Detection], plan: Plan, catalogue: Catalogue) -> list[Detection]:
     """Beyond the ends things are half scanned, and half a mast looks like a signal."""
     xy = places(detections)
-    sure = np.array([not catalogue[one.asset_class].like_half_a_mast for one in detections], bool)
+    sure = np.array(
+        [one.score > _WHOLE_SCORE or not catalogue[one.asset_class].like_half_a_mast for one in detections],
+        bool,
+    )
     return [
         one if one.doubt or whole else replace(one, doubt="beyond the end of the line")
         for one, whole in zip(detections, plan.passes(xy) | (sure & plan.reaches(xy)), strict=True)

@@ -37,8 +37,10 @@ DEFAULT = Recipe(
     finding=(
         candidates.verify,
         candidates.suppress_duplicates,
-        candidates.keep_own_stretch,
         candidates.drop_weak,
+        candidates.complete_rows,
+        candidates.drop_weak,
+        candidates.keep_own_stretch,
     ),
     measuring=(measuring.fit_foot, measuring.doubt_low_score, measuring.apply_rules, measuring.add_preview),
     merging=(

@@ -23,6 +23,7 @@ from rail_det.formats.register import Register
 from rail_det.jobs.executors import start_workers
 from rail_det.jobs.timing import Stopwatch
 from rail_det.jobs.work import working_in
+from rail_det.measure.feet import load_measurer
 from rail_det.prepare.inputs import Inputs, Source
 from rail_det.register.history import home_of, read_history
 from rail_det.report.publishing import check_destination, publish_detected
@@ -65,6 +66,7 @@ def detect(
         earlier = None if previous is None else read_history(home_of(Path(previous)))
         check_destination(out)
 
+    load_measurer()  # once, before the workers fork
     stages, catalogue = settings.recipe, settings.model.info.catalogue.extended(CATALOGUE)
     with working_in(out) as work:
         with start_workers(workers, scheduler, progress, fork=settings.model.forks) as pool:
@@ -88,8 +90,8 @@ def detect(
         for merge in stages.merging:
             detections = merge(detections, plan, catalogue)
         detections = [
-            replace(one, radius_95=one.radius_95 + float(spread))
-            for one, spread in zip(detections, agreement.spread(places(detections)), strict=True)
+            replace(one, radius_95=one.radius_95 + flat, z_95=one.z_95 and one.z_95 + up)
+            for one, (flat, up) in zip(detections, agreement.spread(places(detections)).tolist(), strict=True)
         ]
         record = run_record(inputs, store.surveyed, plan, settings, counting, epoch)
         record["runs_apart"] = agreement.to_json()

@@ -6,10 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from rail_det.catalogue import FootFit
 from rail_det.cloud.tiles import Tiles
 from rail_det.detect.models import Model
+from rail_det.encoding.grid import Candidates
+from rail_det.encoding.trackside import Trackside
 from rail_det.formats.pictures import PiecePicture
 from rail_det.geometry.frames import invert, transform
+from rail_det.measure.feet import Body, load_measurer
 from rail_det.prepare.cutters import Piece
 from rail_det.prepare.preprocess import Levelled
 from rail_det.track.pose import PoseAccuracy
@@ -26,6 +30,20 @@ class PieceScan:
     levelled: Levelled  # its thinned points, and its frame
     model: Model
     pose: PoseAccuracy
+
+    @cached_property
+    def trackside(self) -> Trackside:
+        """On the map."""
+        return Trackside.on_the_map(self.piece.centre_lines, self.piece.track)
+
+    def verified(self, proposals: Candidates) -> Candidates:
+        return self.model.verify(
+            self.levelled.points, self.trackside.in_piece(self.levelled.map_from_piece), proposals
+        )
+
+    def measured(self, fit: FootFit, guess: np.ndarray) -> Body | None:
+        """What stands at a place on the map."""
+        return load_measurer().measure(fit, guess, self.tiles.around, self.trackside)
 
     @cached_property
     def track(self) -> np.ndarray:
@@ -48,6 +66,7 @@ class Detection:
     inset: float  # from the nearer end of the piece's window
     radius_95: float
     method: str
+    z_95: float | None = None
     runs: int = 1
     points: int = 0
     doubt: str = ""  # why it goes to review and not into the register

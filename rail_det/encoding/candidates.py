@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy.special import expit, logit, softmax
+from scipy.special import softmax
 
 from rail_det.catalogue import Catalogue
 from rail_det.encoding.grid import Candidates, Grid, Window, decode
-from rail_det.encoding.views import Viewer, from_opposite
+from rail_det.encoding.trackside import Trackside
+from rail_det.encoding.views import Viewer, mirrored
 from rail_det.formats.model import ModelInfo
 from rail_det.geometry.suppression import suppressed_by
 
 _LEAST_HEAT = 0.06
 _MOST_PROPOSALS = 120
-_SURELY_BACKGROUND = 0.97  # the verifier's probability above which a second view is not worth its time
-_PROPOSER_WEIGHT = 0.4  # of its log-odds in the score
+_SURE = 0.97  # the probability of a class, or of background, above which more views are not worth their time
 
 
 class Networks(Protocol):
@@ -28,36 +28,36 @@ class Networks(Protocol):
     def run_proposer(self, occupancy: np.ndarray) -> np.ndarray:
         """The maps for one occupancy grid."""
 
-    def run_verifier(self, views: np.ndarray) -> np.ndarray:
-        """For each proposal: logits for the background and each class, then x and y from it to its foot."""
+    def run_verifier(self, views: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+        """For each proposal: logits for the background and each class, then x and y to its foot in its site's frame."""
 
 
 def propose(networks: Networks, points: np.ndarray, window: Window) -> Candidates:
+    """Heights are from the ground, until the proposals are verified."""
     grid = Grid.over(*window)
-    found = decode(networks.run_proposer(grid.occupancy(points)), grid, _LEAST_HEAT, _MOST_PROPOSALS)
-    if len(found.labels):
-        found.feet[:, 2] = Viewer(points).ground_under(found.feet)
-        found.boxes[:, 2] += found.feet[:, 2]
-    return found
+    return decode(networks.run_proposer(grid.occupancy(points)), grid, _LEAST_HEAT, _MOST_PROPOSALS)
 
 
-def verify(networks: Networks, points: np.ndarray, proposals: Candidates) -> Candidates:
-    """The proposals with the verifier's classes, scores and feet."""
+def verify(networks: Networks, points: np.ndarray, trackside: Trackside, proposals: Candidates) -> Candidates:
+    """The proposals with the verifier's classes, scores and feet.
+
+    The proposer's own score changes with its grid, and so with where the piece was cut. It has no say here.
+    """
     if not len(proposals.labels):
         return proposals
-    views = Viewer(points).views(proposals.feet)
-    verdicts = networks.run_verifier(views).astype(float)
-    # What may be an asset is also seen from the opposite side, which steadies the verdict.
-    if (again := softmax(verdicts[:, :-2], axis=1)[:, 0] < _SURELY_BACKGROUND).any():
-        opposite = networks.run_verifier(from_opposite(views[again]))
-        opposite[:, -2:] *= -1
-        verdicts[again] = (verdicts[again] + opposite) / 2
+    viewer, feet, boxes = Viewer(points, trackside), proposals.feet.copy(), proposals.boxes.copy()
+    feet[:, 2] = viewer.ground_under(feet)
+    boxes[:, 2] += feet[:, 2] - proposals.feet[:, 2]
+    verdicts = networks.run_verifier(*viewer.views(feet)).astype(float)
+    feet += (trackside.sites(feet).rotations[:, :2] * verdicts[:, -2:, None]).sum(axis=1)
+    # One that is unsure is judged afresh from its foot, as it is and in a mirror.
+    if (again := softmax(verdicts[:, :-2], axis=1).max(axis=1) < _SURE).any():
+        views, evidence = viewer.views(feet[again])
+        verdicts[again] = (
+            networks.run_verifier(views, evidence) + networks.run_verifier(mirrored(views), evidence)
+        ) / 2
     chances = softmax(verdicts[:, :-2], axis=1)[:, 1:]
-    odds = logit(np.clip([chances.max(axis=1), proposals.scores], 1e-6, 1 - 1e-6))
-    feet = proposals.feet + np.pad(verdicts[:, -2:], ((0, 0), (0, 1)))
-    return Candidates(
-        chances.argmax(axis=1), expit(odds[0] + _PROPOSER_WEIGHT * odds[1]), feet, proposals.boxes
-    )
+    return Candidates(chances.argmax(axis=1), chances.max(axis=1), feet, boxes)
 
 
 def suppress(found: Candidates, catalogue: Catalogue) -> Candidates:
@@ -67,9 +67,11 @@ def suppress(found: Candidates, catalogue: Catalogue) -> Candidates:
     return found[suppressed_by(found.feet[:, :2], found.labels, distances) < 0]
 
 
-def find(networks: Networks, points: np.ndarray, window: Window) -> Candidates:
+def find(networks: Networks, points: np.ndarray, trackside: Trackside, window: Window) -> Candidates:
     """All three steps, as validation scores them."""
-    return suppress(verify(networks, points, propose(networks, points, window)), networks.catalogue)
+    return suppress(
+        verify(networks, points, trackside, propose(networks, points, window)), networks.catalogue
+    )
 
 
 @dataclass(frozen=True)
@@ -80,13 +82,12 @@ class NetworksModel:
     info: ModelInfo
     forks: bool
     reach_m: float = np.inf
-    proposal_error: float = 1.0
 
     def propose(self, points: np.ndarray, window: Window) -> Candidates:
         return propose(self.networks, points, window)
 
-    def verify(self, points: np.ndarray, proposals: Candidates) -> Candidates:
-        return verify(self.networks, points, proposals)
+    def verify(self, points: np.ndarray, trackside: Trackside, proposals: Candidates) -> Candidates:
+        return verify(self.networks, points, trackside, proposals)
 
     def suppress(self, found: Candidates) -> Candidates:
         return suppress(found, self.info.catalogue)

@@ -87,6 +87,10 @@ class Candidates:
     def __getitem__(self, which: np.ndarray) -> "Candidates":
         return Candidates(*(values[which] for values in vars(self).values()))
 
+    @staticmethod
+    def joined(parts: "list[Candidates]") -> "Candidates":
+        return Candidates(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
 
 def encode_boxes(boxes: np.ndarray, feet: np.ndarray) -> np.ndarray:
     yaw = 2 * boxes[:, 6]

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import shapely
 
 from rail_det.catalogue import Catalogue
 from rail_det.encoding.grid import Candidates
 from rail_det.formats.dataset import Objects
+from rail_det.geometry.boxes import footprints
 from rail_det.geometry.pairing import pair
 
 _THRESHOLDS = np.arange(0.5, 0.96, 0.05).round(2)  # what is listed is at least likelier than not
@@ -42,6 +44,8 @@ def judge(
         counted = (
             ~true.ignored & (true.counts >= fewest_points) & (np.abs(true.feet[:, :2]) <= core).all(axis=1)
         )
+        if entry.foot_fit == "footprint":  # ``detect`` joins the parts of one, so those are no errors
+            used |= shapely.contains_xy(shapely.union_all(footprints(true.boxes)), *own.feet[:, :2].T)
         false = ~used & (np.abs(own.feet[:, :2]) <= core).all(axis=1)
         rows += [Judged(entry.name, True, score) for score in scores[counted]]
         rows += [Judged(entry.name, False, score) for score in own.scores[false]]

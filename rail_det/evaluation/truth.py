@@ -52,6 +52,7 @@ def outcomes(assets: pd.DataFrame, truth: pd.DataFrame, half_width: float = 15.0
         "error",
         "dz",
         "radius_95",
+        "z_95",
         "track_distance",
         "true_x",
         "true_y",
@@ -73,6 +74,7 @@ def figures(rows: pd.DataFrame) -> dict[str, float]:
         "height RMSE cm": 100 * np.sqrt((hits["dz"] ** 2).mean()),
         "radius covers %": 100 * (hits["error"] <= hits["radius_95"]).mean(),
         "median radius cm": 100 * hits["radius_95"].median(),
+        "z_95 covers %": 100 * (hits["dz"].abs() <= hits["z_95"]).mean(),
     }
 
 

@@ -20,7 +20,7 @@ from rail_det.formats.assets import Row, feet, rows_of
 from rail_det.formats.crs import horizontal, units, vertical
 
 _MARKER_M = (0.3, 0.3, 0.1)  # a flat plate stands for an asset whose size was not measured
-_LENGTHS = ("chainage", "offset", "radius_95", "track_distance")
+_LENGTHS = ("chainage", "offset", "radius_95", "track_distance", "z_95")
 
 
 def _guid(*names: str) -> str:

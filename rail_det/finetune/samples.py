@@ -11,25 +11,26 @@ from rail_det.catalogue import Catalogue
 from rail_det.cloud.agreement import compare_runs, in_agreement
 from rail_det.cloud.store import Store
 from rail_det.cloud.tiles import tiles_touching
+from rail_det.encoding.trackside import Trackside
 from rail_det.errors import RailDetError
-from rail_det.formats.assets import BY_REVIEWER, boxes, feet, table_of
+from rail_det.formats.assets import BY_REVIEWER, POINTED_RADIUS_M, boxes, feet, table_of
 from rail_det.formats.dataset import Dataset, Objects, read_points, with_classes
 from rail_det.formats.register import Register
 from rail_det.formats.scans import Survey
 from rail_det.geometry.boxes import move_boxes
 from rail_det.geometry.chainage import LinearReference
-from rail_det.geometry.frames import heading_of, invert, rotation_z, transform
+from rail_det.geometry.frames import invert, transform
 from rail_det.geometry.polyline import Polyline
 from rail_det.jobs.executors import Workers
 from rail_det.jobs.work import Work
-from rail_det.locate.feet import REACH_M, measure
+from rail_det.measure.feet import load_measurer
+from rail_det.network.augment import LabelledPiece
 from rail_det.prepare.cutters import CORE_LENGTH_M, Piece
 from rail_det.prepare.plan import plan_overlapping
 from rail_det.prepare.recipes import DEFAULT
 from rail_det.track.trips import Trip
 
 _ENOUGH_POINTS = 1000  # what a reviewer saw needs no count of its points to be believed
-_POINTING_ERROR = 2.0  # of a reviewer's foot, as a multiple of the detector's
 _SHORTEST_M = 15.0  # of a piece that must have been reviewed for it to be used
 CUT_MARGIN_M = 1.0  # an asset this near a cut through the points is not whole
 
@@ -38,17 +39,22 @@ CUT_MARGIN_M = 1.0  # an asset this near a cut through the points is not whole
 class Sample:
     path: Path
     objects: Objects
+    trackside: Trackside
     place: float  # along the line; runs of one piece share it
     length_m: float = CORE_LENGTH_M  # of line that it stands for
 
-    @property
-    def points(self) -> np.ndarray:
-        return read_points(self.path)
+    def load(self) -> LabelledPiece:
+        return LabelledPiece(read_points(self.path), self.objects, self.trackside)
 
 
 def from_dataset(folder: Path, dataset: Dataset, catalogue: Catalogue) -> list[Sample]:
     return [
-        Sample(folder / piece["points"], Objects.of(piece["instances"]), piece["start"])
+        Sample(
+            folder / piece["points"],
+            Objects.of(piece["instances"]),
+            Trackside.of_stored(piece["tracks"], np.array(piece["map_from_piece"])),
+            piece["start"],
+        )
         for piece in with_classes(dataset, catalogue).pieces
     ]
 
@@ -85,16 +91,16 @@ def _sample(
     if (levelled := DEFAULT.preprocess(tiles, piece)) is None:
         return None
     labels, places = rows["class"].map(catalogue.label_of).to_numpy(int), feet(rows)
-    turn, piece_from_map = rotation_z(heading_of(levelled.map_from_piece)), invert(levelled.map_from_piece)
+    piece_from_map, trackside = (
+        invert(levelled.map_from_piece),
+        Trackside.on_the_map(piece.centre_lines, piece.track),
+    )
     for n in np.flatnonzero(rows["method"] == BY_REVIEWER):  # a reviewer points at an asset only roughly
-        near, away = (
-            tiles.around(places[n, :2], REACH_M),
-            float(np.sign(transform(piece_from_map, places[n])[1]) or 1),
+        body = load_measurer().measure(
+            catalogue.classes[labels[n]].foot_fit, places[n], tiles.around, trackside
         )
-        entry = catalogue.classes[labels[n]]
-        places[n] += (
-            turn @ measure(entry, (near.xyz - places[n]) @ turn, near.run, away, 0, _POINTING_ERROR).xyz
-        )
+        if body and np.hypot(*(body.foot - places[n])[:2]) < POINTED_RADIUS_M:
+            places[n] = body.foot
     points = levelled.points
     if cut is not None:
         reference, (start, end) = cut
@@ -108,7 +114,7 @@ def _sample(
         np.full(len(rows), _ENOUGH_POINTS),
         rows["ignored"].to_numpy(bool),
     )
-    return Sample(path, objects, place, length_m)
+    return Sample(path, objects, trackside.in_piece(levelled.map_from_piece), place, length_m)
 
 
 def from_review(
@@ -136,7 +142,10 @@ def from_review(
     whole = rows["chainage"].between(stretch[0] + CUT_MARGIN_M - 1e-6, stretch[1] - CUT_MARGIN_M + 1e-6)
     rows["ignored"] = (rows["doubt"] != "") | ~whole
     tree, tasks = shapely.STRtree(shapely.points(feet(rows)[:, :2])), []
-    for n, piece in enumerate(plan_overlapping(trips, register.record["settings"]["half_width"]).pieces):
+    plan = plan_overlapping(trips, register.record["settings"]["half_width"])
+    for n, piece in enumerate(
+        plan.with_tracks([feet(own) for _, own in register.tracks.groupby("track")]).pieces
+    ):
         middle = reference.locate(piece.map_from_aligned[None, :2, 3]).chainage[0]
         length = np.ptp(np.clip(middle + np.array([-0.5, 0.5]) * (piece.end - piece.start), *stretch))
         if length >= _SHORTEST_M and (part := store.part(tiles_touching(piece.outline))).count:

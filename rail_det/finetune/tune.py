@@ -71,7 +71,7 @@ def _start(model: Path | None, out: Path, minutes: float) -> tuple[Detector, Mod
 
 def _facing_away(sample: Sample, side: int) -> Sample:
     """A piece without the end that it shares with its neighbour on one side."""
-    points, path, objects = sample.points, sample.path.with_suffix(".cut"), sample.objects
+    points, path, objects = sample.load().points, sample.path.with_suffix(".cut"), sample.objects
     points[side * points[:, 0] < _HALF_CORE_M].tofile(path)
     ignored = objects.ignored | (side * objects.feet[:, 0] > _HALF_CORE_M - CUT_MARGIN_M)
     return replace(sample, path=path, objects=replace(objects, ignored=ignored))
@@ -105,7 +105,12 @@ def _hold_out(samples: list[Sample], catalogue: Catalogue, name: object) -> tupl
 def _score(detector: Detector, samples: list[Sample], info: ModelInfo, half_width: float) -> pd.DataFrame:
     reach, rows = half_width + _WINDOW_MARGIN_M, []
     for sample in samples:
-        found = find(detector, sample.points, (-PIECE_LENGTH_M / 2, -reach, PIECE_LENGTH_M / 2, reach))
+        found = find(
+            detector,
+            sample.load().points,
+            sample.trackside,
+            (-PIECE_LENGTH_M / 2, -reach, PIECE_LENGTH_M / 2, reach),
+        )
         rows += judge(found, sample.objects, info.catalogue, (_HALF_CORE_M, half_width))
     return errors(rows, info.thresholds)
 

@@ -22,14 +22,14 @@ COLUMNS: dict[str, Any] = {
         float,
     ),
     **{"points": "Int64", "runs": "Int64", "method": object, "review": object},
-    **{"line": "Int64", "track": "Int64", "track_distance": float},
+    **{"line": "Int64", "track": "Int64", "track_distance": float, "z_95": float},
 }
 LOCATED = ("line", "chainage", "offset", "track", "track_distance")  # what follows from the foot
 ALONG_THE_LINE = ["line", "chainage", "offset"]
 # In the GeoPackage only: the box's centre and bottom from the foot, in metres.
 BOX_OFFSETS = ["box_dx", "box_dy", "box_dz"]
 _ALL = COLUMNS | dict.fromkeys(BOX_OFFSETS, float)
-_MEASURED_AS_ITS_CLASS = ("length", "width", "height", "heading", "points", *BOX_OFFSETS)
+_MEASURED_AS_ITS_CLASS = ("length", "width", "height", "heading", "points", "z_95", *BOX_OFFSETS)
 POINTED_RADIUS_M = 0.5  # of a foot that a person pointed at in a plan of 0.25 m pixels
 BY_REVIEWER = "reviewer"  # its method
 
@@ -97,7 +97,7 @@ def _placed(foot: tuple[float, ...], reference: LinearReference) -> Row:
     return (
         place
         | {name: along[name] for name in LOCATED}
-        | {"radius_95": POINTED_RADIUS_M, "method": BY_REVIEWER}
+        | {"radius_95": POINTED_RADIUS_M, "z_95": None, "method": BY_REVIEWER}
     )
 
 

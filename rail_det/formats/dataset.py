@@ -1,5 +1,6 @@
 """A prepared dataset: ``infos.json`` and a file of float32 points for each piece."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TypedDict
@@ -12,6 +13,7 @@ from rail_det.formats.crs import MetricFrame
 from rail_det.formats.files import read_json, replacing
 from rail_det.formats.outputs import OutputSet
 from rail_det.formats.versions import Content, Format
+from rail_det.geometry.frames import invert, transform
 
 INFOS = "infos.json"
 
@@ -39,6 +41,9 @@ class PieceEntry(TypedDict):
     run: int
     start: float  # metres along its route
     map_from_piece: list[list[float]]
+    tracks: list[
+        list[list[float]]
+    ]  # the centre lines through it, in its frame; none where no rails were found
     instances: list[Instance]
 
 
@@ -92,6 +97,11 @@ def instance(label: int, box: np.ndarray, foot: np.ndarray, points: int, ignored
         "points": int(points),
         "ignored": bool(ignored),
     }
+
+
+def stored_tracks(tracks: Sequence[np.ndarray], map_from_piece: np.ndarray) -> list[list[list[float]]]:
+    """From centre lines on the map, each shaped (n, 3)."""
+    return [transform(invert(map_from_piece), line).round(3).tolist() for line in tracks]
 
 
 def with_classes(dataset: Dataset, catalogue: Catalogue) -> Dataset:
@@ -150,7 +160,7 @@ def read_dataset(folder: Path) -> Dataset:
     return Dataset(
         Catalogue.from_json(infos["catalogue"]),
         infos["recipe"],
-        [{"start": 0.0} | piece for piece in infos["pieces"]],
+        [{"start": 0.0, "tracks": []} | piece for piece in infos["pieces"]],
         infos["simulated"],
         MetricFrame(**infos["frame"]) if infos.get("frame") else None,
         **{key: infos[key] for key in ("scans", "run_points", "trips", "clutter") if key in infos},

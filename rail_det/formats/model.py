@@ -10,7 +10,8 @@ from rail_det.errors import RailDetError
 from rail_det.formats.versions import Content, Format
 
 SHIPPED = Path(__file__).parent.parent / "models" / "default.onnx"
-INPUTS, OUTPUTS = ("occupancy", "views"), ("maps", "verdicts")
+MEASURER = SHIPPED.with_name("measurer.onnx")  # part of the program, and the same for every model
+INPUTS, OUTPUTS = ("occupancy", "views", "evidence"), ("maps", "verdicts")
 _MOST_BYTES = 2 << 30
 
 

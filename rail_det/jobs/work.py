@@ -30,7 +30,7 @@ def _code() -> list[tuple]:
     return [
         file_state(path)
         for path in sorted(Path(rail_det.__file__).parent.rglob("*"))
-        if path.suffix in (".py", ".json")
+        if path.suffix in (".py", ".json", ".onnx")
     ]
 
 

@@ -1,5 +1,7 @@
 """The default detector: both networks, and the losses that train them together."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -7,17 +9,19 @@ from torch.nn import functional
 
 from rail_det.catalogue import Catalogue
 from rail_det.encoding.grid import Grid, decode
+from rail_det.encoding.trackside import Trackside
 from rail_det.encoding.views import Viewer
 from rail_det.formats.dataset import Objects
+from rail_det.network.augment import LabelledPiece
 from rail_det.network.layers import Proposer, Verifier
 from rail_det.network.targets import UNSURE, map_targets, verdict_targets
 
 TRAINING_GRID = Grid.over(-28.8, -16, 28.8, 16)  # pieces are shifted about under it
-_PER_PIECE = 18  # candidates that the verifier learns from; a fixed number keeps its kernels cached
+_PER_PIECE = 22  # candidates that the verifier learns from; a fixed number keeps its kernels cached
 _MOST_PEAKS, _LEAST_HEAT = 40, 1e-4  # of the false peaks that its negatives are drawn from
 _EASIER = 3  # negatives of a piece that are drawn at random, and not for being the hardest
 _JITTER_M, _JITTER_FACTORS = 0.1, (1, 1, 2.5)  # of a positive about its foot
-_GROUND_JITTER_M = 0.06
+_GROUND_JITTER_M = 0.08
 _LABEL_SMOOTHING, _VERIFIER_WEIGHT = 0.01, 3
 
 
@@ -31,31 +35,37 @@ class Detector(nn.Module):
         self.bfloat16 = bfloat16
         self.rng = np.random.default_rng(torch.initial_seed())
 
-    def forward(self, occupancy: Tensor, views: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, occupancy: Tensor, views: Tensor, evidence: Tensor) -> tuple[Tensor, Tensor]:
         """Both networks side by side, which is how one ONNX file holds them."""
-        return self.proposer(occupancy.float()), self.verifier(views.float())
+        return self.proposer(occupancy.float()), self.verifier(views.float(), evidence)
+
+    def load_weights(self, weights: Mapping[str, Tensor]) -> list[str]:
+        """Returns the names of those that are lacking. A version 1 model has none for the track's evidence."""
+        absent = self.load_state_dict(weights, strict=False).missing_keys
+        return [key for key in absent if not key.endswith(("num_batches_tracked", "evidence.weight"))]
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.proposer.head.weight.device)
 
-    def _run(self, network: nn.Module, array: np.ndarray) -> Tensor:
-        tensor, halved = self._tensor(array), self.bfloat16 and self.training
-        with torch.autocast(tensor.device.type, torch.bfloat16, enabled=halved):
-            return network(tensor.to(torch.bfloat16 if halved else torch.float32)).float()
+    def _run(self, network: nn.Module, *arrays: np.ndarray) -> Tensor:
+        halved = self.bfloat16 and self.training
+        tensors = [self._tensor(array).to(torch.bfloat16 if halved else torch.float32) for array in arrays]
+        with torch.autocast(tensors[0].device.type, torch.bfloat16, enabled=halved):
+            return network(*tensors).float()
 
     @torch.no_grad()
     def run_proposer(self, occupancy: np.ndarray) -> np.ndarray:
         return self._run(self.proposer, occupancy[None])[0].cpu().numpy()
 
     @torch.no_grad()
-    def run_verifier(self, views: np.ndarray) -> np.ndarray:
-        return self._run(self.verifier, views).cpu().numpy()
+    def run_verifier(self, views: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+        return self._run(self.verifier, views, evidence).cpu().numpy()
 
-    def losses(self, pieces: list[np.ndarray], labelled: list[Objects]) -> dict[str, Tensor]:
+    def losses(self, pieces: Sequence[LabelledPiece]) -> dict[str, Tensor]:
         """The verifier learns from the proposer's own peaks, so its negatives are always the hardest."""
         grid, heats = TRAINING_GRID, len(self.catalogue)
-        maps = self._run(self.proposer, np.stack([grid.occupancy(points) for points in pieces]))
-        targets = [map_targets(objects, grid, self.catalogue) for objects in labelled]
+        maps = self._run(self.proposer, np.stack([grid.occupancy(piece.points) for piece in pieces]))
+        targets = [map_targets(piece.objects, grid, self.catalogue) for piece in pieces]
         wanted, weights = (self._tensor(np.stack(arrays)) for arrays in zip(*targets, strict=True))
         count = (wanted[:, :heats] == 1).sum().clamp(min=len(pieces))
         losses = {
@@ -63,11 +73,11 @@ class Detector(nn.Module):
             "loss_box": ((maps[:, heats:] - wanted[:, heats:]).abs() * weights[:, heats:]).sum() / count,
         }
         samples = [
-            self._verifier_samples(*piece)
-            for piece in zip(pieces, labelled, maps.detach().cpu().numpy(), strict=True)
+            self._verifier_samples(*piece, own)
+            for piece, own in zip(pieces, maps.detach().cpu().numpy(), strict=True)
         ]
-        views, labels, to_feet = (np.concatenate(arrays) for arrays in zip(*samples, strict=True))
-        verdicts, classes = self._run(self.verifier, views), self._tensor(labels)
+        views, evidence, labels, to_feet = (np.concatenate(arrays) for arrays in zip(*samples, strict=True))
+        verdicts, classes = self._run(self.verifier, views, evidence), self._tensor(labels)
         errors = functional.cross_entropy(
             verdicts[:, :-2], classes, ignore_index=UNSURE, label_smoothing=_LABEL_SMOOTHING, reduction="sum"
         )
@@ -78,7 +88,7 @@ class Detector(nn.Module):
         }
 
     def _verifier_samples(
-        self, points: np.ndarray, objects: Objects, maps: np.ndarray
+        self, points: np.ndarray, objects: Objects, trackside: Trackside, maps: np.ndarray
     ) -> tuple[np.ndarray, ...]:
         """Views and targets for the assets of a piece and for its hardest negatives."""
         rng, grid = self.rng, TRAINING_GRID
@@ -90,9 +100,11 @@ class Detector(nn.Module):
         hardest = _PER_PIECE - len(assets) - _EASIER
         anywhere = rng.uniform(-1, 1, (_PER_PIECE, 3)) * [-grid.left, -grid.bottom, 0]
         places = np.vstack([assets, peaks[:hardest], rng.permutation(peaks[hardest:]), anywhere])[:_PER_PIECE]
-        viewer = Viewer(points)
+        viewer = Viewer(points, trackside)
         places[:, 2] = viewer.ground_under(places) + rng.normal(0, _GROUND_JITTER_M, len(places))
-        return viewer.views(places), *verdict_targets(objects, places, self.catalogue)
+        labels, to_feet = verdict_targets(objects, places, self.catalogue)
+        in_sites = (trackside.sites(places).rotations[:, :2, :2] @ to_feet[..., None])[..., 0]
+        return *viewer.views(places), labels, in_sites
 
 
 def _focal(logits: Tensor, wanted: Tensor) -> Tensor:

@@ -2,6 +2,7 @@
 
 import copy
 import io
+from collections.abc import Sequence
 from pathlib import Path
 
 import onnx
@@ -9,52 +10,85 @@ import torch
 from onnx import numpy_helper
 
 from rail_det.encoding.grid import LAYERS
+from rail_det.encoding.trackside import EVIDENCE
 from rail_det.encoding.views import PIXELS, SLABS
 from rail_det.errors import RailDetError
 from rail_det.formats.model import INPUTS, OUTPUTS, ModelInfo
+from rail_det.measure.closeups import HINTS, MEASURER_INPUTS
 from rail_det.network.detector import Detector
+from rail_det.network.layers import Measurer
+
+
+def _save(
+    network: torch.nn.Module,
+    example: tuple[torch.Tensor, ...],
+    names: tuple[Sequence[str], Sequence[str]],
+    axes: dict[str, dict[int, str]],
+    metadata: dict[str, str],
+    path: Path,
+) -> None:
+    """``names`` are those of the inputs and of the outputs, and ``axes`` says which of their sizes vary."""
+    stream = io.BytesIO()
+    # Unfolded, the file keeps every weight under its own name; onnxruntime folds them as it loads.
+    torch.onnx.export(
+        copy.deepcopy(network).cpu().eval(),
+        example,
+        stream,
+        do_constant_folding=False,
+        opset_version=17,
+        input_names=names[0],
+        output_names=names[1],
+        dynamic_axes=axes,
+    )
+    model = onnx.load_from_string(stream.getvalue())
+    for node in model.graph.node:
+        node.doc_string = ""  # tracebacks, with the paths of whoever exported
+    onnx.helper.set_model_props(model, metadata)
+    path.write_bytes(model.SerializeToString())
 
 
 def save_model(detector: Detector, info: ModelInfo, path: Path) -> None:
     example = (
         torch.zeros(1, 32, 32, LAYERS, dtype=torch.uint8),
         torch.zeros(2, 3, PIXELS, PIXELS, SLABS, dtype=torch.uint8),
+        torch.zeros(2, EVIDENCE),
     )
-    axes = {INPUTS[0]: {1: "rows", 2: "columns"}, INPUTS[1]: {0: "candidates"}}
+    axes = {INPUTS[0]: {1: "rows", 2: "columns"}, INPUTS[1]: {0: "candidates"}, INPUTS[2]: {0: "candidates"}}
     axes |= {OUTPUTS[0]: {2: "half_rows", 3: "half_columns"}, OUTPUTS[1]: {0: "candidates"}}
-    stream, names = io.BytesIO(), {"input_names": INPUTS, "output_names": OUTPUTS, "dynamic_axes": axes}
-    # Unfolded, the file keeps every weight under its own name; onnxruntime folds them as it loads.
-    torch.onnx.export(
-        copy.deepcopy(detector).cpu().eval(),
-        example,
-        stream,
-        do_constant_folding=False,
-        opset_version=17,
-        **names,
+    _save(detector, example, (INPUTS, OUTPUTS), axes, info.metadata(), path)
+
+
+def save_measurer(measurer: Measurer, metadata: dict[str, str], path: Path) -> None:
+    example = torch.zeros(2, 3, PIXELS, PIXELS, SLABS), torch.zeros(2, HINTS)
+    names = MEASURER_INPUTS, ("answers",)
+    _save(
+        measurer, example, names, {name: {0: "candidates"} for part in names for name in part}, metadata, path
     )
-    model = onnx.load_from_string(stream.getvalue())
-    for node in model.graph.node:
-        node.doc_string = ""  # tracebacks, with the paths of whoever exported
-    onnx.helper.set_model_props(model, info.metadata())
-    path.write_bytes(model.SerializeToString())
 
 
-def load_detector(path: Path) -> Detector:
-    model = onnx.load(path)
+def _weights(model: onnx.ModelProto) -> dict[str, torch.Tensor]:
     weights = {tensor.name: torch.tensor(numpy_helper.to_array(tensor)) for tensor in model.graph.initializer}
-    weights |= {
+    return weights | {
         node.output[0]: weights[node.input[0]]
         for node in model.graph.node
         if node.op_type == "Identity" and node.input[0] in weights
     }
+
+
+def load_measurer_network(path: Path) -> Measurer:
+    network, weights = Measurer(), _weights(onnx.load(path))
+    counters = {
+        key: value for key, value in network.state_dict().items() if key.endswith("num_batches_tracked")
+    }
+    network.load_state_dict(weights | counters)
+    return network
+
+
+def load_detector(path: Path) -> Detector:
+    model = onnx.load(path)
     detector = Detector(
         ModelInfo.of({entry.key: entry.value for entry in model.metadata_props}, path).catalogue
     )
-    absent = [
-        key
-        for key in detector.load_state_dict(weights, strict=False).missing_keys
-        if not key.endswith("num_batches_tracked")
-    ]
-    if absent:
+    if absent := detector.load_weights(_weights(model)):
         raise RailDetError(f"{path} does not fit this release's network: it lacks {absent[0]}.")
     return detector

@@ -1,14 +1,17 @@
-"""The two networks: one proposes candidates in a piece, and one verifies each."""
+"""The three networks: one proposes candidates in a piece, one verifies each, and one measures it."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from rail_det.encoding.grid import BOX_MAPS, LAYERS
+from rail_det.encoding.trackside import EVIDENCE
 from rail_det.encoding.views import SLABS
+from rail_det.measure.closeups import ANSWERS, HINTS
 
 _PRIOR_LOGIT = -5.0  # of a foot in a cell, before training
 _DROPOUT = 0.15
+_EVIDENCE_GAIN = 4.0  # a few inputs must learn as fast as the towers' many
 
 
 def _conv(inputs: int, outputs: int, stride: int = 1, size: int = 3) -> nn.Module:
@@ -44,12 +47,13 @@ class Proposer(nn.Module):
         return self.head(features)
 
 
-class Verifier(nn.Module):
-    """A tower for each of a candidate's three views, and one verdict from them all."""
+class Towers(nn.ModuleList):
+    """A tower for each of three views, and their features in one row."""
 
-    def __init__(self, classes: int) -> None:
-        super().__init__()
-        self.towers = nn.ModuleList(
+    FEATURES = 3 * 48 * 9
+
+    def __init__(self) -> None:
+        super().__init__(
             nn.Sequential(
                 _conv(SLABS, 32, 2, 4),
                 _conv(32, 48, 2),
@@ -60,13 +64,47 @@ class Verifier(nn.Module):
             )
             for _ in range(3)
         )
+
+    def forward(self, views: Tensor) -> Tensor:
+        return torch.cat(
+            [tower(views[:, n].permute(0, 3, 1, 2)).flatten(1) for n, tower in enumerate(self)], dim=1
+        )
+
+
+class Verifier(nn.Module):
+    """One verdict from a candidate's views and the track's evidence."""
+
+    def __init__(self, classes: int) -> None:
+        super().__init__()
+        self.towers = Towers()
         self.head = nn.Sequential(
             nn.Dropout(_DROPOUT),
-            nn.Linear(3 * 48 * 9, 128),
+            nn.Linear(Towers.FEATURES, 128),
             nn.ReLU(inplace=True),
             nn.Linear(128, 1 + classes + 2),
         )
+        # It starts at 0, which is also how the weights of a version 1 model, made without it, are completed.
+        self.evidence = nn.Linear(EVIDENCE, 128, bias=False)
+        nn.init.zeros_(self.evidence.weight)
 
-    def forward(self, views: Tensor) -> Tensor:
-        seen = [tower(views[:, n].permute(0, 3, 1, 2)).flatten(1) for n, tower in enumerate(self.towers)]
-        return self.head(torch.cat(seen, dim=1))
+    def forward(self, views: Tensor, evidence: Tensor) -> Tensor:
+        return self.head[2:](self.head[:2](self.towers(views)) + _EVIDENCE_GAIN * self.evidence(evidence))
+
+
+class Measurer(nn.Module):
+    """An asset's foot, size and lean from its close-ups, and how far each may be off."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.towers, self.seen, self.hinted = Towers(), nn.Linear(Towers.FEATURES, 256), nn.Linear(HINTS, 256)
+        self.head = nn.Sequential(nn.SiLU(), nn.Linear(256, 256), nn.SiLU())
+        self.answers = nn.Linear(2 * 256, ANSWERS)
+        nn.init.zeros_(self.answers.weight)
+
+    def forward(self, closeups: Tensor, hints: Tensor) -> Tensor:
+        features = self.towers(closeups).float()
+        with torch.autocast(
+            features.device.type, enabled=False
+        ):  # bfloat16 cannot hold a height to a centimetre
+            hidden = self.seen(features) + _EVIDENCE_GAIN * self.hinted(hints)
+            return self.answers(torch.cat([hidden, self.head(hidden)], dim=1))

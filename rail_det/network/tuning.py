@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from rail_det.formats.dataset import Objects
-from rail_det.network.augment import augment
+from rail_det.network.augment import LabelledPiece, augment
 from rail_det.network.detector import Detector
 
 _LEARNING_RATE = 4e-4
@@ -24,8 +24,7 @@ _TURN_RAD, _SHIFT_M, _DROPPED_SHARE = (
 
 
 class Labelled(Protocol):
-    @property
-    def points(self) -> np.ndarray: ...
+    def load(self) -> LabelledPiece: ...
 
     @property
     def objects(self) -> Objects: ...
@@ -60,15 +59,9 @@ def train(
         )
         batch = [own[n] for n in rng.choice(len(own), _EACH, p=weights / weights.sum())]
         batch += [simulated[n] for n in rng.choice(len(simulated), _EACH)]
-        pieces, labelled = zip(
-            *(
-                augment(sample.points, sample.objects, rng, _TURN_RAD, _SHIFT_M, _DROPPED_SHARE)
-                for sample in batch
-            ),
-            strict=True,
-        )
+        pieces = [augment(sample.load(), rng, _TURN_RAD, _SHIFT_M, _DROPPED_SHARE) for sample in batch]
         optimiser.zero_grad()
-        torch.stack(list(detector.losses(list(pieces), list(labelled)).values())).sum().backward()
+        torch.stack(list(detector.losses(pieces).values())).sum().backward()
         torch.nn.utils.clip_grad_norm_(detector.parameters(), _MOST_GRADIENT)
         optimiser.step()
         steps += 1

@@ -59,6 +59,7 @@ class RailDataset(BaseDataset):
             {
                 "path": str(folder / piece["points"]),
                 "map_from_piece": piece["map_from_piece"],
+                "tracks": piece["tracks"],
                 "instances": [
                     one for one in piece["instances"] if catalogue.names[one["label"]] not in self.without
                 ],

@@ -1,10 +1,11 @@
 """The default detector as an MMDetection3D model, and CenterPoint's head without velocity."""
 
+from pathlib import Path
 from typing import Any
 
 import torch
 from mmdet3d.models import Base3DDetector, CenterHead
-from mmdet3d.registry import MODELS
+from mmdet3d.registry import MODELS, OPTIMIZERS
 from mmdet3d.structures import Det3DDataSample, LiDARInstance3DBoxes
 from mmengine.structures import InstanceData
 from torch import Tensor
@@ -13,20 +14,28 @@ from torch.nn import functional
 from rail_det.catalogue import CATALOGUE, Catalogue
 from rail_det.encoding.candidates import find
 from rail_det.encoding.grid import Window
+from rail_det.network.augment import LabelledPiece
 from rail_det.network.detector import Detector
+from rail_det.network.export import load_detector
+from rail_det.network.optimiser import Muon
 
 WINDOW_M = (-36.8, -17.6, 36.8, 17.6)
+OPTIMIZERS.register_module(module=Muon)
 
 
 @MODELS.register_module()
 class LightDetector(Base3DDetector):
-    """``classes`` are those of the dataset's ``metainfo``, by default all. ``window`` is what it is tested on."""
+    """``classes`` are those of the dataset's ``metainfo``, by default all. ``window`` is what it is tested on.
+
+    ``start_from`` names a model file with the same classes, whose weights the training starts from.
+    """
 
     def __init__(
         self,
         classes: list[str] | Catalogue | None = None,
         window: Window = WINDOW_M,
         bfloat16: bool = False,
+        start_from: str | None = None,
         **options: Any,
     ) -> None:
         super().__init__(**options)
@@ -34,6 +43,12 @@ class LightDetector(Base3DDetector):
             classes if isinstance(classes, Catalogue) else CATALOGUE.select(classes or CATALOGUE.names)
         )
         self.detector, self.window = Detector(catalogue, bfloat16), window
+        self.start_from = start_from
+
+    def init_weights(self) -> None:
+        """Training calls this, and testing does not."""
+        if self.start_from is not None:
+            self.detector.load_state_dict(load_detector(Path(self.start_from)).state_dict())
 
     def extract_feat(self, batch_inputs: dict[str, list[Tensor]]) -> list:
         return [points.cpu().numpy() for points in batch_inputs["points"]]
@@ -41,10 +56,14 @@ class LightDetector(Base3DDetector):
     def loss(
         self, inputs: dict[str, list[Tensor]], samples: list[Det3DDataSample], **_: Any
     ) -> dict[str, Tensor]:
-        return self.detector.losses(self.extract_feat(inputs), [sample.objects for sample in samples])
+        pieces = zip(self.extract_feat(inputs), samples, strict=True)
+        return self.detector.losses(
+            [LabelledPiece(points, one.objects, one.trackside) for points, one in pieces]
+        )
 
-    def _forward(self, inputs: dict[str, list[Tensor]], *_: Any, **__: Any) -> list:
-        return [find(self.detector, points, self.window) for points in self.extract_feat(inputs)]
+    def _forward(self, inputs: dict[str, list[Tensor]], samples: list[Det3DDataSample], **_: Any) -> list:
+        pieces = zip(self.extract_feat(inputs), samples, strict=True)
+        return [find(self.detector, points, one.trackside, self.window) for points, one in pieces]
 
     def predict(
         self, inputs: dict[str, list[Tensor]], samples: list[Det3DDataSample], **_: Any
@@ -55,7 +74,7 @@ class LightDetector(Base3DDetector):
                 scores_3d=torch.from_numpy(found.scores),
                 labels_3d=torch.from_numpy(found.labels),
             )
-            for found in self._forward(inputs)
+            for found in self._forward(inputs, samples)
         ]
         return self.add_pred_to_datasample(samples, results)
 

@@ -14,6 +14,7 @@ from torch import nn
 from rail_det.catalogue import CATALOGUE, Catalogue
 from rail_det.encoding.candidates import NetworksModel
 from rail_det.encoding.grid import Candidates, Window
+from rail_det.encoding.trackside import Trackside
 from rail_det.errors import RailDetError, one_line
 from rail_det.formats.dataset import Objects
 from rail_det.formats.model import ModelInfo
@@ -31,19 +32,19 @@ class PillarsModel:
     """PointPillars or CenterPoint. They give boxes only, and their heads do their own NMS."""
 
     forks = False
-    proposal_error = 2.0
 
     def __init__(self, model: nn.Module, info: ModelInfo, reach_m: float) -> None:
         self.model, self.info, self.reach_m = model, info, reach_m
 
     @torch.no_grad()
     def propose(self, points: np.ndarray, window: Window) -> Candidates:
-        piece = {"points": points, "objects": Objects.of([]), "repeat": 0, "path": "", "map_from_piece": None}
+        piece = {"points": points, "objects": Objects.of([]), "repeat": 0}
+        piece |= dict.fromkeys(("path", "map_from_piece", "trackside"))
         sample = self.model.test_step(pseudo_collate([PackPiece()(PillarPoints()(piece))]))[0]
         labels, scores, boxes = predicted(sample.pred_instances_3d)
         return Candidates(labels, scores, boxes[:, :3].copy(), boxes)
 
-    def verify(self, points: np.ndarray, proposals: Candidates) -> Candidates:
+    def verify(self, points: np.ndarray, trackside: Trackside, proposals: Candidates) -> Candidates:
         """There is no verifier, so each box only gets a foot from the points in it."""
         feet, classes = proposals.feet.copy(), self.info.catalogue.of_labels(proposals.labels)
         for foot, box, asset_class in zip(feet, proposals.boxes, classes, strict=True):
@@ -74,7 +75,12 @@ def load_checkpoint(path: Path) -> NetworksModel | PillarsModel:
         )
         light = config.model.type == LightDetector.__name__
         model = MODELS.build(config.model | ({"classes": catalogue} if light else {}))
-        model.load_state_dict(checkpoint["state_dict"])
+        if not light:
+            model.load_state_dict(checkpoint["state_dict"])
+        elif absent := model.detector.load_weights(
+            {key.removeprefix("detector."): value for key, value in checkpoint["state_dict"].items()}
+        ):
+            raise ValueError(f"it lacks {absent[0]}")
         info = ModelInfo(
             catalogue,
             data["recipe"],

@@ -10,8 +10,9 @@ from mmdet3d.registry import TRANSFORMS
 from mmdet3d.structures import Det3DDataSample, LiDARInstance3DBoxes
 from mmengine.structures import InstanceData
 
+from rail_det.encoding.trackside import Trackside
 from rail_det.formats.dataset import Objects, read_points
-from rail_det.network.augment import augment
+from rail_det.network.augment import LabelledPiece, augment
 
 # The stock voxel encoders crash on a piece without points, so every piece gets two in a far corner.
 _FILLER_POINTS = np.array([[-36.7, -15.1, 12.9], [-36.3, -15.1, 12.9]], np.float32)
@@ -23,6 +24,7 @@ class LoadPiece(BaseTransform):
         return results | {
             "points": read_points(Path(results["path"])),
             "objects": Objects.of(results["instances"]),
+            "trackside": Trackside.of_stored(results["tracks"], np.array(results["map_from_piece"])),
         }
 
 
@@ -33,10 +35,8 @@ class AugmentPiece(BaseTransform):
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         rng = np.random.default_rng(np.random.randint(2**31))  # the runner seeds NumPy's global state
-        points, objects = augment(
-            results["points"], results["objects"], rng, self.turn, self.shift, self.drop
-        )
-        return results | {"points": points, "objects": objects}
+        piece = LabelledPiece(*(results[name] for name in LabelledPiece._fields))
+        return results | augment(piece, rng, self.turn, self.shift, self.drop)._asdict()
 
 
 @TRANSFORMS.register_module()
@@ -52,7 +52,7 @@ class PillarPoints(BaseTransform):
 @TRANSFORMS.register_module()
 class PackPiece(BaseTransform):
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
-        about = {key: results[key] for key in ("path", "map_from_piece", "repeat", "objects")}
+        about = {key: results[key] for key in ("path", "map_from_piece", "repeat", "objects", "trackside")}
         sample = Det3DDataSample(metainfo=about | {"box_type_3d": LiDARInstance3DBoxes})
         targets = results["objects"][~results["objects"].ignored]
         boxes = targets.boxes.astype(np.float32)

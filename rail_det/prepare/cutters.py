@@ -1,5 +1,6 @@
 """Cut a route into pieces."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -31,11 +32,20 @@ class Piece:
     map_from_aligned: np.ndarray  # 4×4; the aligned frame has its origin on the route and x along it
     cutter: shapely.Polygon  # the part of the map whose assets the piece reports
     window: tuple[float, float, float, float]  # what it sees: left, bottom, right and top once aligned
+    centre_lines: Sequence[np.ndarray] = ()  # of the measured tracks in and near the window, each (n, 3)
 
     @property
     def cache_key(self) -> tuple:
         """All that decides which points the piece holds, and in which frame."""
-        return self.start, self.end, self.track, self.map_from_aligned, self.cutter.wkb_hex, self.window
+        return (
+            self.start,
+            self.end,
+            self.track,
+            self.map_from_aligned,
+            self.cutter.wkb_hex,
+            self.window,
+            *self.centre_lines,
+        )
 
     @property
     def outline(self) -> shapely.Polygon:

@@ -19,6 +19,7 @@ from rail_det.formats.dataset import (
     dataset_outputs,
     instance,
     read_dataset,
+    stored_tracks,
     write_dataset,
     write_points,
 )
@@ -30,7 +31,8 @@ from rail_det.jobs.work import cached, working_in
 from rail_det.prepare.cutters import Piece
 from rail_det.prepare.inputs import Inputs, Source
 from rail_det.prepare.labels import BACKGROUND, LabelFields, foot_of, objects_in
-from rail_det.prepare.recipes import Preparation, preparation_named
+from rail_det.prepare.recipes import DEFAULT, Preparation, preparation_named
+from rail_det.track.finding import find_tracks
 
 VOXEL_M = 0.05  # as the pipelines thin
 _LONGEST_OBJECT_M = 12.0
@@ -65,6 +67,7 @@ def _prepare_piece(
                     "run": run,
                     "start": piece.start,
                     "map_from_piece": levelled.map_from_piece.tolist(),
+                    "tracks": stored_tracks(piece.centre_lines, levelled.map_from_piece),
                     "instances": _instances(own, recipe.visible(piece), levelled.map_from_piece),
                 }
             )
@@ -105,6 +108,8 @@ def prepare(
         store = Store.fill(inputs.survey, work, pool, [labels])
         trips = inputs.trips_through(store, pool)
         plan = chosen.plan(trips, source.reach_m)
+        if chosen is DEFAULT:
+            plan = plan.with_tracks([track.xyz for track in find_tracks(store, work, pool)])
         folder = work.folder("pieces", store.folder.name, plan.cache_key, chosen.name)
         parts = [inputs.points_for(piece, store, _LONGEST_OBJECT_M) for piece in plan.pieces]
         tasks = [

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 import shapely
+from scipy.spatial import cKDTree
 
 from rail_det.geometry.polyline import Polyline, Polylines, runs_of
 from rail_det.prepare.cutters import (
@@ -29,6 +30,7 @@ TRACK_REACH_M = 21.0  # and from a track, as a portal's leg may stand 20 m from 
 _PASSED_M = 0.5  # this far beyond a trip's end still counts as passed
 _HALF_SCANNED_M = 12.0  # at a track's end, as a scanner sees rails some way beyond where it stops
 _OVERRUN_M = 4.0  # beyond a route's ends, for what stands level with the first or last position
+_TRACK_ROW_M = 4  # between the rows of a centre line that a piece gets
 _SAME_TRACK_M = 0.5  # a track or a later trip this near the route does not widen its pieces
 
 
@@ -70,6 +72,21 @@ class Plan:
     def reaches(self, xy: np.ndarray) -> np.ndarray:
         """Whether each place lies beside a line, if only at its very end."""
         return _within(self.reached, xy)
+
+    def with_tracks(self, tracks: Sequence[np.ndarray]) -> "Plan":
+        """With each piece told of the centre lines near it. Those have a row for each metre, and are shaped (n, 3)."""
+        lines = [np.vstack([xyz[:-1:_TRACK_ROW_M], xyz[-1:]]) for xyz in tracks]
+        rows = np.vstack([np.zeros((0, 3)), *lines])
+        owner, tree = np.repeat(np.arange(len(lines)), list(map(len, lines))), cKDTree(rows[:, :2])
+        pieces = []
+        for piece in self.pieces:
+            reach = np.hypot(*np.abs(piece.window).reshape(2, 2).max(axis=0)) + _TRACK_ROW_M
+            near = np.sort(tree.query_ball_point(piece.map_from_aligned[:2, 3], reach)).astype(int)
+            parts = np.split(
+                rows[near], np.flatnonzero((np.diff(near) > 1) | (np.diff(owner[near]) != 0)) + 1
+            )
+            pieces.append(replace(piece, centre_lines=[part for part in parts if len(part) > 1]))
+        return replace(self, pieces=pieces)
 
     @cached_property
     def area(self) -> shapely.Geometry:
@@ -141,11 +158,12 @@ def plan_around_tracks(layout: Layout, half_width: float | None) -> Plan:
     )
     widening = np.column_stack([found.line, found.chainage, found.offset])
     plan = _overlapping([*routes, *others], routes, widening, half_width or HALF_WIDTH_M)
-    passed, reached = [(trip.line, plan.half_width) for trip in layout.trips], []
+    passed, reached = [(trip.line, plan.half_width) for trip in layout.trips if not layout.tracks], []
     for number, route in enumerate(routes):
         reach = plan.half_width + np.abs(found.offset[found.line == number]).max(initial=0)
         margin = min(_HALF_SCANNED_M, route.length / 3) if layout.tracks else 0
         passed.append((Polyline(route.between(route.start + margin, route.end - margin)), reach))
         if layout.tracks:
             reached.append((Polyline(route.between(route.start - _OVERRUN_M, route.end + _OVERRUN_M)), reach))
-    return replace(plan, passed=passed, reached=reached, around_tracks=around_tracks)
+    plan = replace(plan, passed=passed, reached=reached, around_tracks=around_tracks)
+    return plan.with_tracks([track.xyz for track in layout.tracks])

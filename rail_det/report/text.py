@@ -65,15 +65,22 @@ def markdown(table: pd.DataFrame, digits: int = 1) -> str:
     )
 
 
-def publish_tables(path: Path, tables: dict[str, pd.DataFrame], simulated: bool, digits: int = 1) -> None:
-    """Print titled tables and keep them in a file, saying what kind of data they come from."""
+def publish_tables(
+    path: Path, tables: dict[str, pd.DataFrame], simulated: bool | None, digits: int = 1
+) -> None:
+    """Print titled tables and keep them in a file. If ``simulated`` is None, the titles say what data they are from."""
     kind = (
         "Simulated surveys: these figures say nothing about scores on real track."
         if simulated
         else "A real survey."
     )
     text = (
-        "\n\n".join([kind, *(f"## {title}\n\n{markdown(table, digits)}" for title, table in tables.items())])
+        "\n\n".join(
+            [
+                *[kind] * (simulated is not None),
+                *(f"## {title}\n\n{markdown(table, digits)}" for title, table in tables.items()),
+            ]
+        )
         + "\n"
     )
     with replacing(path) as draft:

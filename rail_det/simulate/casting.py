@@ -87,7 +87,7 @@ def scan(scene: Scene, runs: list[Run]) -> Iterator[Cloud]:
         ways = [*line.surface(start - reach, end + reach), line.way.meshes(start - reach, end + reach)]
         meshes = [*ways, *(part.triangles() for part in parts)]
         owners = np.repeat([0, 0, 0, *(part.uid for part in parts)], list(map(len, meshes))).astype(np.int32)
-        world = EmbreeScene()
+        ends, world = np.cumsum(list(map(len, ways))), EmbreeScene()
         TriangleMesh(world, (np.concatenate(meshes) - centre).astype(np.float32))
         for run in runs:
             for head in run.scanner.heads:
@@ -103,6 +103,9 @@ def scan(scene: Scene, runs: list[Run]) -> Iterator[Cloud]:
                     s = s[hit]
                     xyz = origins.take(hit, 0) + directions.take(hit, 0) * ranges[:, None]
                     xyz[on_ballast, 2] += run.rng.normal(0, line.way.roughness, len(on_ballast))
+                    if line.grass:
+                        on_grass = np.flatnonzero(np.searchsorted(ends, hits["primID"][hit], "right") == 1)
+                        xyz[on_grass, 2] += line.grass * run.rng.standard_exponential(len(on_grass))
                     xyz += run.drift.take((s - line.s[0]).astype(int), 0)
                     yield Cloud(
                         xyz,

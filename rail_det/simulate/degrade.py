@@ -1,5 +1,6 @@
-"""What happens to a cloud after it is scanned: thinning, stray points and pasted real clutter."""
+"""What makes a real cloud worse than a cast one: its flaws, thinning, and real clutter."""
 
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from rail_det.geometry.frames import rotation_z
 from rail_det.geometry.grids import cell_keys, one_per_cell
 from rail_det.simulate.casting import Cloud
 from rail_det.simulate.scene import Scene
-from rail_det.simulate.shapes import Rng, log_uniform, sign
+from rail_det.simulate.shapes import Rng, log_uniform, maybe, sign
 
 
 def thin(cloud: Cloud, spacing: float, rng: Rng) -> Cloud:
@@ -20,12 +21,17 @@ def thin(cloud: Cloud, spacing: float, rng: Rng) -> Cloud:
     return cloud[np.sort(order[one_per_cell(cloud.xyz.take(order, 0), spacing)])]
 
 
-def thin_ground(cloud: Cloud, depth: float, share: float, rng: Rng) -> Cloud:
-    """Keep only a share of the points that lie within ``depth`` of the lowest near them."""
+def _near_the_ground(cloud: Cloud, depth: float) -> np.ndarray:
+    """Whether each point lies within ``depth`` of the lowest near it."""
     keys, z = cell_keys(cloud.xyz[:, :2], 1.5), np.ascontiguousarray(cloud.xyz[:, 2])
     lowest = np.full(keys.max() + 1, np.inf)
     np.minimum.at(lowest, keys, z)
-    return cloud[np.flatnonzero((z > lowest[keys] + depth) | (rng.random(len(z)) < share))]
+    return z <= lowest[keys] + depth
+
+
+def thin_ground(cloud: Cloud, depth: float, share: float, rng: Rng) -> Cloud:
+    """Keep only a share of the points near the ground."""
+    return cloud[np.flatnonzero(~_near_the_ground(cloud, depth) | (rng.random(len(cloud.xyz)) < share))]
 
 
 def add_strays(cloud: Cloud, count: int, rng: Rng) -> Cloud:
@@ -34,13 +40,59 @@ def add_strays(cloud: Cloud, count: int, rng: Rng) -> Cloud:
     return Cloud.join([cloud, Cloud.of_clutter(xyz)])
 
 
-def degrade(cloud: Cloud, rng: Rng) -> Cloud:
-    """Thin a cloud in one of the many ways that owners do, or not at all."""
-    if rng.random() < 0.22:
+@dataclass(frozen=True)
+class Flaws:
+    """Those of one survey. Lengths are metres, and 0 leaves a flaw out."""
+
+    blur: float  # the standard deviation of each coordinate
+    ghost: np.ndarray  # where a second, fainter image of everything lies
+    ghost_share: float
+    dust_share: float  # of the points, which a cloud of dust or rain adds near the surfaces
+    hole_share: float  # of the space above the ground, where nothing was recorded
+    hole_size: float
+
+    @staticmethod
+    def any(rng: Rng) -> "Flaws":
+        return Flaws(
+            maybe(rng, 0.5, 0.005, 0.07),
+            rng.normal(0, rng.uniform(0.03, 0.12), 3),
+            maybe(rng, 0.25, 0.05, 0.45),
+            log_uniform(rng, 1e-4, 8e-3) * (rng.random() < 0.35),
+            maybe(rng, 0.4, 0.05, 0.4),
+            rng.uniform(0.5, 1.8),
+        )
+
+    def applied_to(self, cloud: Cloud, rng: Rng) -> Cloud:
+        if self.hole_share:
+            cells = np.floor(cloud.xyz / self.hole_size) @ [12.9898, 78.233, 37.719]
+            kept = (cells % 1 > self.hole_share) | _near_the_ground(cloud, 0.4)
+            cloud = cloud[np.flatnonzero(kept)]
+        count = len(cloud.xyz)
+        xyz = cloud.xyz + (rng.random((count, 1)) < self.ghost_share) * self.ghost
+        if self.blur:
+            xyz += self.blur * rng.standard_normal((count, 3), np.float32)
+        cloud = replace(cloud, xyz=xyz)
+        dust = cloud[rng.integers(count, size=int(self.dust_share * count))]
+        rise = np.abs(rng.normal(0, 2.5, (len(dust.xyz), 1))) * [0, 0, 1]
+        return Cloud.join(
+            [
+                cloud,
+                replace(
+                    dust, xyz=dust.xyz + rng.normal(0, [1, 1, 0], dust.xyz.shape) + rise, uid=0 * dust.uid
+                ),
+            ]
+        )
+
+
+def degrade(cloud: Cloud, flawed_share: float, rng: Rng) -> Cloud:
+    """Give a cloud some flaws, and thin it in one of the many ways that owners do; or leave it as it is."""
+    if rng.random() < flawed_share:
+        cloud = Flaws.any(rng).applied_to(cloud, rng)
+    if rng.random() < 0.15:
         cloud = thin_ground(cloud, rng.uniform(0.15, 1.0), log_uniform(rng, 0.02, 0.3), rng)
-    if rng.random() < 0.5:
+    if rng.random() < 0.35:
         cloud = thin(
-            cloud, log_uniform(rng, 0.02, 0.3) if rng.random() < 0.4 else rng.uniform(0.08, 0.3), rng
+            cloud, log_uniform(rng, 0.02, 0.3) if rng.random() < 0.5 else rng.uniform(0.08, 0.3), rng
         )
     return add_strays(cloud, int(log_uniform(rng, 10, 1500)), rng) if rng.random() < 0.2 else cloud
 

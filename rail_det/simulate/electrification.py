@@ -8,7 +8,8 @@ from rail_det.geometry.frames import rotation_z
 from rail_det.simulate import masts
 from rail_det.simulate.line import OVERRUN
 from rail_det.simulate.scene import Scene
-from rail_det.simulate.shapes import Rng, bars, join, moved, path, pick, sagging, sign, wire
+from rail_det.simulate.shafts import LACED
+from rail_det.simulate.shapes import Rng, bars, join, maybe, moved, path, pick, sagging, sign, wire
 from rail_det.simulate.worlds import World
 
 
@@ -33,10 +34,11 @@ class OverheadLine:
         self.contact = 5.5 + world.variety * rng.uniform(-0.6, 0.6)
         self.messenger = self.contact + rng.uniform(0.9, 1.9)
         self.gauge = rng.uniform(0.012, 0.035)  # a beam's width makes wires look thicker than they are
-        if rng.random() < 0.15 * world.variety:  # and some scanners hardly see them
-            self.gauge = 0.003
-        self.distance = rng.uniform(2.6, 3.7)
-        self.headroom = rng.uniform(0.3, 2.0)
+        if rng.random() < 0.3 * world.variety:  # some scanners hardly see them, and photographs not at all
+            self.gauge = rng.choice([0.004, 0.0001])
+        self.distance = rng.uniform(2.6 - 0.3 * world.variety, 3.7)
+        self.headroom = rng.uniform(0.3 - 0.2 * world.variety, 2.0) + world.variety * maybe(rng, 0.12, 0, 3)
+        self.overgrown = world.variety * (0.5 if rng.random() < world.overgrown else 0.03)  # of the masts
         self.portals = rng.choice([0.1, 0.3, 0.9]) if len(self.line.tracks) < 3 else rng.choice([0.4, 1.0])
         self.feeder = rng.uniform(-1.2, 0.8) if rng.random() < 0.55 else None
         self.side = sign(rng)
@@ -81,21 +83,37 @@ class OverheadLine:
         support = []
         for side in sides:
             at = s + (rng.uniform(-6, 6) if rng.random() < 0.2 * self.world.variety else 0)
-            t = line.beside(side, self._distance())
+            t = self._offset(at, side)
             served = [line.outer(side)]
             if len(tracks) > 2 and rng.random() < 0.4:
                 served.append(tracks[-2] if side > 0 else tracks[1])
             support.append(self._mast(at, t, side, served))
-            if rng.random() < 0.06 * self.world.variety:  # an overlap's second mast, close by
-                self._mast(at + sign(rng) * rng.uniform(2, 8), t, side, served, feeds=False)
+            if rng.random() < 0.12 * self.world.variety:
+                self._twin(support[-1], side, served)
         for left, right in zip(tracks[1:], tracks[:-1], strict=True):
             if left - right > 5.5:
                 support.append(self._mast(s, (left + right) / 2, 1, [right, left], feeds=False))
         return support
 
-    def _distance(self) -> float:
-        far = self.rng.uniform(0, 3) if self.rng.random() < 0.15 * self.world.variety else 0
-        return self.distance + self.rng.uniform(-0.25, 0.25) + far
+    def _twin(self, first: Mast, side: int, served: list[float]) -> None:
+        """An overlap's second mast, close by. A near one may be tied to the first."""
+        rng = self.rng
+        apart = rng.uniform(1.7, 2.6) if rng.random() < 0.6 else rng.uniform(2.6, 8)
+        if not self.scene.is_free(s := first.s + sign(rng) * apart, first.t, 0.8):
+            return
+        second = self._mast(s, first.t, side, served, feeds=False)
+        top = min(first.height, second.height)
+        for z in (top - 0.1, top - rng.uniform(1, 3))[: rng.integers(3) * (apart < 3)]:
+            self.scene.add(bars(first.at(0, 0, z), second.at(0, 0, z), rng.uniform(0.06, 0.2)), s)
+
+    def _offset(self, s: float, side: int, furthest: float = 3.0) -> float:
+        """At a station, half of the masts stand behind the platform."""
+        rng = self.rng
+        far = maybe(rng, 0.15 * self.world.variety, 0, furthest)
+        t = self.line.beside(side, self.distance + rng.uniform(-0.25, 0.25) + far)
+        if (platform := self.line.platform_at(s, t)) and rng.random() < 0.5:
+            return platform.back + side * rng.uniform(0.4, 1.6)
+        return t
 
     def _mast(
         self, s: float, t: float, side: int, served: list[float], extra: float = 0, feeds: bool = True
@@ -105,14 +123,20 @@ class OverheadLine:
         shaft = pick(rng, self.world.shafts) if design is rng and rng.random() < 0.6 else self.shaft
         ground = float(self.line.ground(s, t))
         height = max(4.0, self.messenger + self.headroom + extra + variety * rng.uniform(-0.2, 0.8) - ground)
-        body = shaft(design, height)
+        body = moved(shaft(design, height), yaw=maybe(rng, 0.08 * variety, -0.8, 0.8))
         half = float(np.abs(body[..., :2]).max())
         own = [body, masts.fittings(rng, half, height)]
-        if rng.random() < 0.75:
+        if rng.random() < 0.7:
             own.append(masts.plinth(rng, 2 * half))
-        if rng.random() < 0.1:
+        if rng.random() < 0.1 + 0.05 * variety:
             own.append(masts.weights(rng, half, height))
         held = [masts.strut(rng, height)] if rng.random() < 0.07 * variety else []
+        if rng.random() < self.overgrown:
+            held.append(masts.overgrowth(rng, half, height))
+        if (
+            shaft in LACED and rng.random() < 0.06 * variety
+        ):  # its arms are gone, and its build says what it is
+            served = []
         for track in served:
             reach = side * (t - track)
             arm = masts.cantilever(
@@ -124,8 +148,9 @@ class OverheadLine:
             held.append(masts.feeder_arm(self.feeder, height + 0.2))
 
         matrix = np.diag([1.0, -side, 1.0]) @ rotation_z(rng.normal(0, 0.02 + 0.04 * variety))
-        matrix[:2, 2] = rng.normal(0, 0.022 if rng.random() < 0.05 + 0.2 * variety else 0.003, 2)
-        uid = scene.register("mast", shaft.__name__, s, t, (0.9, 1.3), patch_height=10)
+        matrix[:2, 2] = lean = rng.normal(0, 0.003 + maybe(rng, 0.1 + 0.3 * variety, 0, 0.022), 2)
+        patch = max(0.9, 2 * half), max(1.3, 2 * half)
+        uid = scene.register("mast", shaft.__name__, s, t, (0, 0, height), patch, lean=lean, patch_height=10)
         scene.place(join(own), s, t, matrix, uid)
         scene.place(join(held), s, t, matrix)
         scene.reserve(s, t, half + 0.35)
@@ -141,9 +166,9 @@ class OverheadLine:
     def _portal(self, s: float) -> list[Mast]:
         """Two legs with a girder or, sometimes, cross wires between them."""
         rng, line = self.rng, self.line
-        slung = rng.random() < 0.2 * self.world.variety
-        extra = rng.uniform(1.5, 4) if slung else 0.4
-        legs = [self._mast(s, line.beside(side, self._distance()), side, [], extra) for side in (1, -1)]
+        slung = rng.random() < 0.3 * self.world.variety
+        extra = rng.uniform(1.0, 5) if slung else 0.4
+        legs = [self._mast(s, self._offset(s, side, 9), side, [], extra) for side in (1, -1)]
         level = self.messenger + min(self.headroom, rng.uniform(0.1, 1.3))
 
         def across(h: float) -> list[np.ndarray]:
@@ -211,10 +236,13 @@ class OverheadLine:
         for drop in (0, 0.9):
             far = line.point(mast.s - way * 45, track, self.messenger - drop)
             scene.add(wire(mast.at(0, 0, top - drop), far, 0.2, self.gauge), mast.s)
-        uid = scene.register("tension_rod", "rod", s, t, (1.2, 1.2))
         block = masts.anchor_block(rng)
+        uid = scene.register("tension_rod", "rod", s, t, (0, 0, float(block[..., 2].max())), (1.2, 1.2))
         scene.place(block, s, t, np.eye(3), uid)
-        eye, width = line.on_ground(s, t, block[..., 2].max() - 0.05), rng.uniform(0.025, 0.075)
+        eye, width = (
+            line.on_ground(s, t, block[..., 2].max() - 0.05),
+            rng.uniform(0.025 - 0.007 * variety, 0.075),
+        )
         kind = rng.random()
         ends = [mast.at(0, 0, top)]
         if kind < 0.3:

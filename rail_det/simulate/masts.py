@@ -1,106 +1,54 @@
-"""Masts and what hangs on them. The foot is the origin, x runs along the track and y towards it."""
-
-from collections.abc import Callable
+"""What a mast stands on and what hangs on it. The foot is the origin, x runs along the track and y towards it."""
 
 import numpy as np
 
 from rail_det.simulate.shapes import (
+    BURIED,
+    DOWN,
     Mesh,
     Rng,
     bars,
     box,
     corners,
+    flakes,
     join,
+    maybe,
     moved,
     path,
+    plate,
     post,
     sign,
     truss,
 )
 
-BURIED = 0.6  # how far things go into the ground, so that none floats on a slope
-Shaft = Callable[[Rng, float], Mesh]
-_DOWN = (0, 0, -BURIED)
-
-
-def h_profile(rng: Rng, height: float) -> Mesh:
-    width = rng.uniform(0.16, 0.32)
-    depth = width * (1.0 if rng.random() < 0.65 else rng.uniform(0.95, 1.4))
-    steel, tall = rng.uniform(0.01, 0.022), height + BURIED
-    flanges = [box((width, steel, tall), (0, side * (depth - steel) / 2, -BURIED)) for side in (-1, 1)]
-    return moved(join([*flanges, box((steel, depth, tall), _DOWN)]), yaw=np.pi / 2 * (rng.random() < 0.3))
-
-
-def _laced(rng: Rng, feet: np.ndarray, height: float, taper: np.ndarray) -> Mesh:
-    chord, brace = rng.uniform(0.04, 0.09), rng.uniform(0.02, 0.05)
-    tops = feet * taper + [0, 0, height]
-    return truss(feet + _DOWN, tops, rng.uniform(0.3, 0.8), chord, brace, rng.random() < 0.25)
-
-
-def lattice(rng: Rng, height: float) -> Mesh:
-    length = rng.uniform(0.25, 0.7)
-    width = length * (1.0 if rng.random() < 0.6 else rng.uniform(0.8, 1.4))
-    return _laced(rng, corners(length, width), height, np.full(3, min(1.0, rng.uniform(0.4, 1.3))))
-
-
-def twin_channel(rng: Rng, height: float) -> Mesh:
-    """Two channels joined by battens or a zigzag."""
-    width, spread, taper = rng.uniform(0.1, 0.22), rng.uniform(0.11, 0.27), min(1.0, rng.uniform(0.4, 1.3))
-    feet = np.array([[0, -spread, -BURIED], [0, spread, -BURIED]])
-    tops = feet * [1, taper, 0] + [0, 0, height]
-    frame = truss(feet, tops, rng.uniform(0.35, 0.9), 0.05, rng.uniform(0.03, 0.06), rng.random() < 0.5)
-    return moved(frame * [width / 0.05, 1, 1], yaw=np.pi / 2 * (rng.random() < 0.15))
-
-
-def tube(rng: Rng, height: float) -> Mesh:
-    width = rng.uniform(0.15, 0.42)
-    return box((width, width, height + BURIED), _DOWN, 20)
-
-
-def tapered(rng: Rng, height: float) -> Mesh:
-    width = rng.uniform(0.26, 0.55)
-    return box((width, width, height + BURIED), _DOWN, 20, rng.uniform(0.45, 0.8))
-
-
-def rectangular(rng: Rng, height: float) -> Mesh:
-    width = rng.uniform(0.18, 0.38)
-    size = (width, width * max(1.0, rng.uniform(0.6, 1.5)), height + BURIED)
-    return box(size, _DOWN, taper=min(1.0, rng.uniform(0.55, 1.4)))
-
-
-def octagonal(rng: Rng, height: float) -> Mesh:
-    width = rng.uniform(0.28, 0.45)
-    return box((width, width, height + BURIED), _DOWN, 8, rng.uniform(0.6, 0.9))
-
-
-def pierced(rng: Rng, height: float) -> Mesh:
-    """Cast concrete with a row of windows."""
-    width, depth = rng.uniform(0.2, 0.28), rng.uniform(0.36, 0.5)
-    sides = [box((width, 0.09, height + BURIED), (0, side * (depth - 0.09) / 2, -BURIED)) for side in (-1, 1)]
-    return join([*sides, *(box((width, depth, 0.3), (0, 0, z)) for z in np.arange(0, height - 0.3, 0.85))])
-
-
-def stepped(rng: Rng, height: float) -> Mesh:
-    """Three tubes, each narrower than the one below."""
-    width = rng.uniform(0.27, 0.36)
-    steps = ((1.0, 0.35), (0.8, 0.7), (0.62, 1.0))
-    return join([box((width * w, width * w, height * h + BURIED), _DOWN, 20) for w, h in steps])
-
 
 def plinth(rng: Rng, width: float) -> Mesh:
     size = width + rng.uniform(0.15, 0.7)
     top = rng.uniform(0.05, 0.45) if rng.random() < 0.85 else rng.uniform(0.45, 0.9)
-    return box((size, size * rng.uniform(0.9, 1.25), top + BURIED), _DOWN, 4 if rng.random() < 0.75 else 14)
+    at = (*rng.normal(0, maybe(rng, 0.4, 0, 0.05), 2), -BURIED)
+    return box((size, size * rng.uniform(0.85, 1.3), top + BURIED), at, 4 if rng.random() < 0.75 else 14)
 
 
 def cantilever(rng: Rng, reach: float, contact: float, messenger: float) -> Mesh:
     """An arm that holds the wires at two heights, ``reach`` metres away."""
-    width, kind = rng.uniform(0.04, 0.1), rng.random()
+    width, kind = rng.uniform(0.035, 0.11), rng.random()
     top = messenger + rng.uniform(-0.15, 0.6)
     low = contact + rng.uniform(-0.7, 0.3)
     tip = (0, reach + rng.uniform(0, 0.5), messenger)
-    if kind < 0.55:  # a top tube over a raking one
-        parts = [bars([(0, 0, top), (0, 0, low)], tip, width)]
+    if kind < 0.5:  # a top tube over a raking one
+        parts = [bars([(0, 0, top), (0, 0, low - maybe(rng, 0.2, 0, 0.8))], tip, width)]
+    elif kind < 0.56:  # a curved bracket
+        bend = np.linspace(0, np.pi / 2, 6)
+        curve = np.column_stack(
+            [0 * bend, tip[1] * (1 - np.cos(bend)), low + (messenger - low) * np.sin(bend)]
+        )
+        parts = [path(curve, width * 1.3, 6)]
+    elif kind < 0.62:  # a girder with a drop tube
+        y = reach + sign(rng) * rng.uniform(0.6, 1.4)
+        parts = [
+            beam(rng, np.array([0, 0, top]), np.array([0, max(y, reach), top])),
+            bars((0, y, top), (0, y, contact), 0.1),
+        ]
     elif kind < 0.8:  # a level boom on a tie or a knee
         root = (0, 0, messenger + rng.choice([-1.3, 0.9]))
         boom = bars(
@@ -131,15 +79,20 @@ def beam(rng: Rng, start: np.ndarray, end: np.ndarray) -> Mesh:
 
 
 def weights(rng: Rng, half_width: float, height: float) -> Mesh:
-    """The stack that keeps a wire taut, with its rope and wheel."""
-    x, width = sign(rng) * (half_width + rng.uniform(0.22, 0.55)), rng.uniform(0.2, 0.4)
-    bottom, wheel = rng.uniform(0.5, 2.8), min(height - 0.4, rng.uniform(5.3, 7))
-    parts = [
-        box((width, width, rng.uniform(0.8, 2.0)), (x, 0, bottom), int(rng.choice([4, 10]))),
-        bars((x, 0, bottom if rng.random() < 0.6 else 0), (x, 0, wheel), 0.025),
-        box((0.5, 0.1, 0.5), (x, 0, wheel - 0.25)),
-    ]
-    return join(parts)
+    """The stacks that keep wires taut, with their ropes and wheels, and perhaps a guard round them."""
+    out, width = half_width + rng.uniform(0.15, 0.55), rng.uniform(0.18, 0.42)
+    wheel, parts = min(height - 0.4, rng.uniform(5.3, 7)), []
+    for y in (0,) if rng.random() < 0.7 else (-0.55 * width, 0.55 * width):
+        bottom = rng.uniform(0.3, 3.2)
+        parts += [
+            box((width, width, rng.uniform(0.7, 2.4)), (out, y, bottom), int(rng.choice([4, 10]))),
+            bars((out, y, bottom if rng.random() < 0.6 else 0), (out, y, wheel), rng.uniform(0.015, 0.04)),
+            box((0.5, 0.1, 0.5), (out, y, wheel - 0.25)),
+        ]
+    if rng.random() < 0.2:
+        guard = corners(width + 0.25, 2 * width + 0.2) + [out, 0, 0]
+        parts.append(truss(guard, guard + [0, 0, rng.uniform(1.2, 2.5)], 0.25, 0.03, 0.02, True))
+    return moved(join(parts), yaw=np.pi / 2 * rng.choice([0, 2, 3], p=[0.42, 0.42, 0.16]))
 
 
 def strut(rng: Rng, height: float) -> Mesh:
@@ -158,8 +111,19 @@ def fittings(rng: Rng, half_width: float, height: float) -> Mesh:
     if rng.random() < 0.35:
         size = rng.uniform(0.2, 0.55, 2)
         z = rng.uniform(1.6, 3.5)
-        facing_track = box((size[0], 0.02, size[1]), (0, half_width + 0.02, z))
-        parts.append(moved(facing_track, yaw=np.pi / 2 * rng.integers(-1, 2)))
+        wide, tall = size * (1 + maybe(rng, 0.2, 0, 0.9))
+        board = moved(plate(rng, wide, tall, 0.02), (half_width + 0.03, 0, z))
+        parts.append(moved(board, yaw=np.pi / 2 * rng.integers(3)))
+    if rng.random() < 0.1:  # a cable in its pipe
+        pipe = post(rng.uniform(0.03, 0.09), rng.uniform(2.5, height), (half_width + 0.05, 0, 0))
+        parts.append(moved(pipe, yaw=np.pi / 2 * rng.integers(4)))
+    if rng.random() < 0.06:  # steps to climb it by
+        steps = np.arange(2.2, height, 0.4)[:, None] * [0, 0, 1]
+        parts.append(bars(steps - [half_width + 0.18, 0, 0], steps + [half_width + 0.18, 0, 0], 0.025))
+    if rng.random() < 0.06:  # a cross-arm for a power line
+        half = rng.uniform(0.6, 1.6)
+        parts.append(bars((0, -half, height - 0.3), (0, half, height - 0.3), 0.09))
+        parts += [post(0.12, 0.35, (0, y, height - 0.3)) for y in (-half, half)]
     if rng.random() < 0.12:
         x = sign(rng) * (half_width + 0.16)
         parts += [
@@ -177,6 +141,16 @@ def fittings(rng: Rng, half_width: float, height: float) -> Mesh:
     return join(parts)
 
 
+def overgrowth(rng: Rng, half_width: float, height: float) -> Mesh:
+    """Ivy on a shaft, or a shrub at its foot."""
+    climbs = rng.random() < 0.5
+    top = rng.uniform(1.5, 0.8 * height + 1.5) if climbs else rng.uniform(0.4, 2.5)
+    spread = half_width * 0.7 + (rng.uniform(0.03, 0.2) if climbs else rng.uniform(0.15, 0.6))
+    count = int(rng.uniform(100, 900) * top * spread)
+    around = rng.normal(0, spread * 0.6, 2) + rng.normal(0, spread, (count, 2))
+    return flakes(rng, np.column_stack([around, top * rng.random(count) ** 1.3]), rng.uniform(0.06, 0.16))
+
+
 def feeder_arm(offset: float, z: float) -> Mesh:
     """A bracket and the insulator that holds a wire at ``(0, offset, z)``."""
     return join(
@@ -185,6 +159,8 @@ def feeder_arm(offset: float, z: float) -> Mesh:
 
 
 def anchor_block(rng: Rng) -> Mesh:
+    if rng.random() < 0.08:  # buried, but for its eye
+        return post(0.12, BURIED + 0.15, DOWN)
     length = rng.uniform(0.4, 1.4)
     size = (length, min(length, rng.uniform(0.4, 1.0)), rng.uniform(0.1, 0.7) + BURIED)
-    return box(size, _DOWN, 4 if rng.random() < 0.85 else 12, min(1.0, rng.uniform(0.7, 2)))
+    return box(size, DOWN, 4 if rng.random() < 0.85 else 12, min(1.0, rng.uniform(0.7, 2)))

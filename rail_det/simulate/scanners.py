@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from rail_det.simulate.shapes import Rng, log_uniform, sign
+from rail_det.simulate.shapes import Rng, log_uniform, maybe, sign
 
 
 @dataclass(frozen=True)
@@ -75,13 +75,25 @@ def multibeam(rng: Rng) -> Scanner:
 
 def profiler(rng: Rng) -> Scanner:
     """One or two scanners that each sweep a plane."""
-    spacing, speed = log_uniform(rng, 0.04, 0.22), rng.uniform(8, 28)
+    spacing, speed = log_uniform(rng, 0.04, 0.25), rng.uniform(8, 28)
     twin = rng.random() < 0.5
     yaw = rng.uniform(25, 50) if twin or rng.random() < 0.6 else rng.uniform(0, 10)
     pitch, yaws = 90 - rng.uniform(0, 40) * (rng.random() < 0.7), [yaw, -yaw] if twin else [yaw * sign(rng)]
-    steps = max(500, int(_rays_per_metre(rng) * spacing / len(yaws)))
+    rays = _rays_per_metre(rng) if rng.random() < 0.85 else rng.uniform(25000, 60000)
+    steps = max(500, int(rays * spacing / len(yaws)))
     heads = [Head(_fan(steps, 1, 0), speed / spacing, _mount(yaw, pitch)) for yaw in yaws]
-    return Scanner("profiler", heads, rng.uniform(2.2, 4.8), rng.uniform(0.002, 0.012), speed)
+    return Scanner("profiler", heads, rng.uniform(2.2, 4.8), log_uniform(rng, 0.001, 0.012), speed)
+
+
+def square_profiler(rng: Rng) -> Scanner:
+    """One scanner that sweeps the cross-section, and so sees no side of anything."""
+    spacing, speed = log_uniform(rng, 0.03, 0.15), rng.uniform(8, 28)
+    head = Head(
+        _fan(max(500, int(_rays_per_metre(rng) * spacing)), 1, 0),
+        speed / spacing,
+        _mount(0, 90 - maybe(rng, 0.5, 0, 35)),
+    )
+    return Scanner("square-profiler", [head], rng.uniform(1.5, 4.8), log_uniform(rng, 0.001, 0.012), speed)
 
 
 def survey_grade(rng: Rng) -> Scanner:
@@ -96,6 +108,17 @@ def roaming(rng: Rng) -> Scanner:
     rays = _directions(rng.uniform(0, 2 * np.pi, count), np.arcsin(rng.uniform(-0.9, 0.4, count)))
     return Scanner(
         "roaming", [Head(rays, 20, np.eye(3))], rng.uniform(3, 16), rng.uniform(0.004, 0.025), 10, 45, 12
+    )
+
+
+def airborne(rng: Rng) -> Scanner:
+    """Views from high above, as a drone's photographs give. They see little of an upright face."""
+    count = int(rng.uniform(4000, 16000) / 2)
+    rays = _directions(
+        rng.uniform(0, 2 * np.pi, count), -np.radians(rng.uniform(rng.uniform(38, 58), 80, count))
+    )
+    return Scanner(
+        "airborne", [Head(rays, 20, np.eye(3))], rng.uniform(20, 28), rng.uniform(0.01, 0.04), 10, 60, 14
     )
 
 
@@ -115,5 +138,15 @@ def crossed(rng: Rng) -> Scanner:
 
 SCANNERS: dict[str, ScannerMaker] = {
     maker.__name__.replace("_", "-"): maker
-    for maker in (vlp16, multibeam, profiler, survey_grade, roaming, rosette, crossed)
+    for maker in (
+        vlp16,
+        multibeam,
+        profiler,
+        square_profiler,
+        survey_grade,
+        roaming,
+        airborne,
+        rosette,
+        crossed,
+    )
 }

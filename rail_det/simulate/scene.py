@@ -4,8 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from rail_det.geometry.frames import rotation_z
+from rail_det.geometry.frames import rotation_z, turned
 from rail_det.simulate.line import Line
 from rail_det.simulate.shapes import Mesh
 
@@ -21,6 +22,8 @@ class Asset:
     t: float
     foot: np.ndarray
     heading: float
+    size: tuple[float, float, float]  # length and width of a cabinet's case, and the height of any asset
+    lean: np.ndarray  # x and y, for each metre up
     patch: tuple[float, float]  # the rectangle about the foot that a labeller would draw from above
     patch_height: float  # up to which the labeller keeps what lies in it
 
@@ -71,12 +74,14 @@ class Scene:
         shape: str,
         s: float,
         t: float,
+        size: tuple[float, float, float],
         patch: tuple[float, float],
         yaw: float = 0,
+        lean: ArrayLike = (0, 0),
         patch_height: float = 1,
     ) -> int:
-        """Record an asset's truth, and return the uid for its meshes."""
-        heading = float(self.line.heading_at(s)) + yaw
+        """Record an asset's truth, and return the uid for its meshes. ``lean`` is along the track and to its left."""
+        heading = float(self.line.heading_at(s))
         self.assets.append(
             Asset(
                 len(self.assets) + 1,
@@ -85,7 +90,9 @@ class Scene:
                 s,
                 t,
                 self.line.on_ground(s, t),
-                heading,
+                heading + yaw,
+                size,
+                turned(np.asarray(lean, float), heading),
                 patch,
                 patch_height,
             )

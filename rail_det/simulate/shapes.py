@@ -11,6 +11,8 @@ from rail_det.geometry.frames import rotation_z
 Mesh = np.ndarray
 Rng = np.random.Generator
 T = TypeVar("T")
+BURIED = 0.6  # how far things go into the ground, so that none floats on a slope
+DOWN = (0, 0, -BURIED)
 
 
 def join(meshes: list[Mesh]) -> Mesh:
@@ -110,6 +112,21 @@ def truss(starts: ArrayLike, ends: ArrayLike, bay: float, chord: float, brace: f
     return join([bars(a, b, chord), lacing])
 
 
+def plate(rng: Rng, width: float, height: float, thickness: float, outline: str | None = None) -> Mesh:
+    """A board that faces along x, with the middle of its bottom edge at the origin."""
+    outline = outline or pick(rng, {"square": 5, "round": 2, "oblong": 1, "triangle": 1.2, "diamond": 0.6})
+    if outline == "square":
+        return box((thickness, width, height))
+    sides = {"triangle": 3, "diamond": 4}.get(outline, 14)
+    angles = np.linspace(0, 2 * np.pi, sides + 1) + np.pi * rng.integers(2)
+    y, z = np.sin(angles), np.cos(angles)
+    if outline == "oblong":
+        z = z + np.sign(z) * max(height / width - 1, 0)
+    rim = np.column_stack([0 * y, y * width / np.ptp(y), (z - z.min()) * height / np.ptp(z)])
+    middle, half = np.broadcast_to(rim[:-1].mean(axis=0), rim.shape), np.array([thickness / 2, 0, 0])
+    return sheet(np.stack([middle - half, rim - half, rim + half, middle + half]))
+
+
 def corners(length: float, width: float, z: float = 0.0) -> np.ndarray:
     return np.column_stack([_ring(4)[:4] * [length, width], np.full(4, z)])
 
@@ -127,6 +144,11 @@ def pick(rng: Rng, weights: dict[T, float]) -> T:
 
 def log_uniform(rng: Rng, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def maybe(rng: Rng, share: float, low: float, high: float) -> float:
+    """A length in a range for a share of the calls, and otherwise 0."""
+    return rng.uniform(low, high) if rng.random() < share else 0.0
 
 
 def sign(rng: Rng) -> int:

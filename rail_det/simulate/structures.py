@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from rail_det.simulate.scene import Scene
-from rail_det.simulate.shapes import Mesh, Rng, bars, flakes, join, log_uniform, path, sheet, sign
+from rail_det.simulate.shapes import Mesh, Rng, bars, flakes, join, log_uniform, maybe, path, sheet, sign
 
 # Builds a stretch of a structure through points on the ground. Equal random numbers give an equal design.
 Run = Callable[[Rng, np.ndarray], Mesh]
@@ -33,7 +33,7 @@ def fence(rng: Rng, ground: np.ndarray) -> Mesh:
 
 
 def barrier(rng: Rng, ground: np.ndarray) -> Mesh:
-    height = rng.uniform(1.2, 4.5)
+    height = rng.uniform(1.2, 4.5) + maybe(rng, 0.25, 0, 2.5)
     posts = bars(
         ground[::2] - _UP, ground[::2] + (height + rng.uniform(0, 0.3)) * _UP, rng.uniform(0.15, 0.35)
     )
@@ -56,6 +56,19 @@ def hedge(rng: Rng, ground: np.ndarray) -> Mesh:
         [flakes(rng, leaves, 0.18)] * (kind > 0.15)
         + [_slab(ground, -0.5, height - 0.1, width * 0.8)] * (kind < 0.45)
     )
+
+
+def scrub(rng: Rng, ground: np.ndarray) -> Mesh:
+    """A bank of bushes and overhanging crowns, as high as the masts."""
+    height, leaf = rng.uniform(2, 11), rng.uniform(0.15, 0.4)
+    rng = np.random.default_rng(int(abs(ground[0, 0]) * 1000))  # no two stretches grow alike
+    clumps = np.linspace(ground[:-1], ground[1:], int(height) + 1).reshape(-1, 3)
+    clumps = (
+        clumps + rng.normal(0, [0.6, 0.6, 0], clumps.shape) + rng.uniform(0, height, (len(clumps), 1)) * _UP
+    )
+    spread = rng.uniform(0.2, 0.6, (len(clumps), 1, 1))
+    leaves = clumps[:, None] + rng.normal(0, 1, (len(clumps), int(rng.uniform(3, 12) / leaf**2), 3)) * spread
+    return flakes(rng, leaves.reshape(-1, 3), leaf)
 
 
 def trough(rng: Rng, ground: np.ndarray) -> Mesh:
@@ -107,11 +120,23 @@ def _tunnel(scene: Scene, rng: Rng, start: float) -> None:
     )
 
 
-def place_structures(scene: Scene, rng: Rng, amount: float, ruggedness: float) -> None:
+def _overgrow(scene: Scene, rng: Rng) -> None:
+    """Scrub comes right up to the masts, and keeps clear only of what is lower."""
+    low = [asset for asset in scene.assets if asset.kind != "mast"]
+    for start in scene.line.sites(rng, 9):
+        t, seed = scene.line.beside(sign(rng), rng.uniform(4.2, 7)), rng.integers(2**32)
+        for s in np.arange(start, start + rng.uniform(15, 90), 4.0):
+            if not scene.line.platform_at(s, t, 1) and all(np.hypot(s - one.s, t - one.t) > 4 for one in low):
+                scene.add(
+                    scrub(np.random.default_rng(seed), scene.line.on_ground(s + np.array([-2, 0, 2]), t)), s
+                )
+
+
+def place_structures(scene: Scene, rng: Rng, amount: float, ruggedness: float, overgrown: bool) -> None:
     line = scene.line
     for run, per_km, nearest in (
         (fence, 5, 4),
-        (barrier, 1.2, 4.3),
+        (barrier, 1.5, 3.8),
         (wall, 1.5, 4.5),
         (hedge, 2.5, 5),
         (trough, 2, 2.6),
@@ -123,10 +148,8 @@ def place_structures(scene: Scene, rng: Rng, amount: float, ruggedness: float) -
         parapet = fence if rng.random() < 0.6 else wall
         for side in (-1, 1):
             lay(scene, parapet, rng, bridge.start, bridge.end, line.beside(side, line.shoulder - 0.3))
-    for platform in line.platforms:
-        if rng.random() < 0.6:
-            start = rng.uniform(platform.start + 6, platform.end - 40)
-            lay(scene, canopy, rng, start, start + 34, line.beside(platform.side, 1.7 + platform.width * 0.6))
+    if overgrown:
+        _overgrow(scene, rng)
     for s in line.sites(rng, 0.6 * ruggedness):
         _overbridge(scene, rng, s)
     for s in line.sites(rng, 0.1 * ruggedness):

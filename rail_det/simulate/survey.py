@@ -21,7 +21,7 @@ from rail_det.formats.versions import Format
 from rail_det.geometry.frames import turned
 from rail_det.simulate.casting import LEAD, Cloud, Run, scan
 from rail_det.simulate.compose import compose
-from rail_det.simulate.degrade import paste_at_random, read_clutter, thin
+from rail_det.simulate.degrade import Flaws, paste_at_random, read_clutter, thin
 from rail_det.simulate.scanners import SCANNERS
 from rail_det.simulate.scene import Asset, Scene
 from rail_det.simulate.shapes import Rng, pick
@@ -115,11 +115,28 @@ def truth_table(scene: Scene, counts: np.ndarray, origin: np.ndarray) -> pd.Data
             a.s + LEAD,
             a.t,
             0 <= a.s <= scene.line.length,
+            a.size[2],
+            *a.lean * 1000,
         )
         for a in scene.assets
     ]
     table = pd.DataFrame(
-        rows, columns=["id", "class", "x", "y", "z", "shape", "points", "chainage", "offset", "in_survey"]
+        rows,
+        columns=[
+            "id",
+            "class",
+            "x",
+            "y",
+            "z",
+            "shape",
+            "points",
+            "chainage",
+            "offset",
+            "in_survey",
+            "height",
+            "lean_x",
+            "lean_y",
+        ],
     )
     return table.sort_values("chainage").round(4)
 
@@ -145,6 +162,7 @@ def simulate(
     pose_error: float = 0.015,
     clutter: Path | None = None,
     scanner: str | None = None,
+    flaws: bool = False,
 ) -> Simulated:
     """Write ``scan.laz``, ``trajectory.csv``, ``truth.csv`` and ``true_tracks.csv``. A seed gives one survey."""
     if world not in WORLDS:
@@ -180,6 +198,7 @@ def simulate(
         for number in range(runs)
     ]
     starts = _START + np.cumsum([0, *(run.duration + 2 * _STOP / 3 for run in passages[:-1])])
+    flawed = Flaws.any(rng) if flaws else None
     labeller, counts = _Labeller(scene.assets), np.zeros(len(scene.assets) + 1, int)
     settings = {
         "length": length,
@@ -189,13 +208,14 @@ def simulate(
         "density": density,
         "spacing": spacing,
     }
-    settings |= {"pose_error": pose_error, "scanner": instrument.name, "crs": SCAN_CRS}
+    settings |= {"pose_error": pose_error, "scanner": instrument.name, "flaws": flaws, "crs": SCAN_CRS}
     with outputs.writing(settings) as drafts:
         with writing(drafts / _SCAN, _header()) as writer:
             for cloud in chain(scan(scene, passages), pasted):
-                cloud = cloud if spacing is None else thin(cloud, spacing, rng)
                 if not len(cloud.xyz):
                     continue
+                cloud = cloud if flawed is None else flawed.applied_to(cloud, rng)
+                cloud = cloud if spacing is None else thin(cloud, spacing, rng)
                 points = laspy.ScaleAwarePointRecord.zeros(len(cloud.xyz), header=writer.header)
                 points.X, points.Y, points.Z = np.rint(cloud.xyz.T * 1000).astype(np.int32)
                 points.uid = uids = labeller.uids(cloud)

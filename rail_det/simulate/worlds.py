@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from rail_det.simulate import cabinets, clutter, masts, scanners, signals, vegetation
+from rail_det.simulate import cabinets, clutter, poles, scanners, shafts, signals, vegetation
 from rail_det.simulate.shapes import Mesh, Rng
 
 
@@ -21,7 +21,7 @@ class Scatter:
 
 @dataclass(frozen=True)
 class World:
-    shafts: dict[masts.Shaft, float]
+    shafts: dict[shafts.Shaft, float]
     signals: dict[signals.Signal, float]
     cabinets: dict[cabinets.Cabinet, float]
     scanners: dict[scanners.ScannerMaker, float]
@@ -33,6 +33,8 @@ class World:
     rod_share: float = 0.25  # of the supports
     signals_per_km: float = 3.1
     cabinets_per_km: float = 5.4
+    stations_per_km: float = 0.8
+    overgrown: float = 0.15  # the share of lines
     electrified: float = 1.0  # the share of lines
 
 
@@ -45,16 +47,19 @@ CLUTTER = (
     Scatter(vegetation.bush, 22, 3.8, 0.7, 6, 6),
     Scatter(vegetation.clipped_shrub, 4, 4.5, 1.0),
     Scatter(vegetation.weeds, 16, 3.2, 0.0, 6),
-    Scatter(clutter.lamp_post, 8, 2.8, 0.4),
-    Scatter(clutter.bare_pole, 7, 2.4, 0.3, 4),
-    Scatter(clutter.utility_pole, 2.5, 6, 1.0, 2),
-    Scatter(clutter.radio_tower, 1.5, 5, 2.0, 2),
-    Scatter(clutter.sign_post, 14, 2.3, 0.4, 2, 8),
-    Scatter(clutter.billboard, 2, 4.5, 1.5, 2),
+    Scatter(poles.lamp_post, 8, 2.8, 0.4),
+    Scatter(poles.bare_pole, 7, 2.4, 0.3, 4),
+    Scatter(poles.utility_pole, 2.5, 6, 1.0, 2),
+    Scatter(poles.radio_tower, 1.5, 5, 2.0, 2),
+    Scatter(poles.sign_post, 14, 2.3, 0.4, 2, 8),
+    Scatter(poles.telephone, 4, 2.3, 0.3, 2, 8),
+    Scatter(poles.marker, 6, 1.8, 0.2, 3, 8),
+    Scatter(poles.camera_post, 2, 2.8, 0.4, 2),
+    Scatter(poles.billboard, 2, 4.5, 1.5, 2),
     Scatter(clutter.hut, 3.5, 6, 3.0, 2),
     Scatter(clutter.building, 2, 11, 7.0),
     Scatter(clutter.shelter, 1.2, 6, 3.0, 2),
-    Scatter(clutter.person, 5, 2.5, 0.3, 4),
+    Scatter(clutter.person, 6, 2.0, 0.3, 4),
     Scatter(clutter.car, 3.5, 6, 2.2, 6),
     Scatter(clutter.bicycles, 2.5, 5, 1.2),
     Scatter(clutter.bin_or_barrel, 3.5, 3.5, 0.35),
@@ -67,21 +72,32 @@ CLUTTER = (
 
 VARIED = World(
     shafts={
-        masts.h_profile: 3,
-        masts.lattice: 2.2,
-        masts.twin_channel: 1.5,
-        masts.tube: 1.2,
-        masts.tapered: 1.2,
-        masts.rectangular: 0.9,
+        shafts.h_profile: 3,
+        shafts.lattice: 2.2,
+        shafts.tower: 1.2,
+        shafts.three_legged: 0.3,
+        shafts.twin_channel: 1.3,
+        shafts.ladder: 1.7,
+        shafts.concrete_i: 0.5,
+        shafts.tube: 1.2,
+        shafts.tapered: 1.2,
+        shafts.rectangular: 0.9,
     },
     signals={
-        signals.post_signal: 3,
-        signals.ladder_signal: 3.5,
+        signals.post_signal: 4,
+        signals.ladder_signal: 2.7,
         signals.bracket_signal: 1,
-        signals.dwarf_signal: 2,
+        signals.searchlight_signal: 0.8,
+        signals.dwarf_signal: 1.4,
     },
     cabinets={cabinets.plain_cabinet: 3, cabinets.roofed_cabinet: 3, cabinets.raised_cabinet: 1},
-    scanners={scanners.vlp16: 1.5, scanners.multibeam: 4.5, scanners.profiler: 3.2, scanners.roaming: 0.8},
+    scanners={
+        scanners.vlp16: 1.7,
+        scanners.multibeam: 3.4,
+        scanners.profiler: 3.3,
+        scanners.roaming: 0.6,
+        scanners.airborne: 1.0,
+    },
     clutter=CLUTTER,
     tracks={1: 2.5, 2: 5, 3: 1.5, 4: 1},
 )
@@ -89,47 +105,86 @@ VARIED = World(
 # Like the paper's survey: a Dutch double track, seen by a VLP-16.
 DUTCH = replace(
     VARIED,
-    shafts={masts.h_profile: 1},
+    shafts={shafts.h_profile: 1},
     signals={signals.ladder_signal: 1},
     scanners={scanners.vlp16: 1},
     tracks={2: 1},
     variety=0.0,
     clutter_amount=0.35,
+    stations_per_km=0.12,
+    overgrown=0.0,
 )
 
 # What the shipped model learns from: the varied world, crowded so that every piece teaches something.
 TRAINING = replace(
     VARIED,
     clutter_amount=1.7,
-    spans=(28, 65),
+    tracks={1: 2.5, 2: 5, 3: 1.5, 4: 1, 6: 0.3},
+    stations_per_km=1.4,
+    overgrown=0.25,
+    spans=(22, 60),
     rod_share=0.55,
-    signals_per_km=24,
-    cabinets_per_km=32,
+    signals_per_km=28,
+    cabinets_per_km=36,
     electrified=0.9,
+)
+
+# What the measurer also learns from: masts close together, with more kinds of section, and little else.
+MASTS = replace(
+    TRAINING,
+    shafts=TRAINING.shafts | {shafts.built_up: 3.5},
+    scanners={
+        scanners.vlp16: 2.5,
+        scanners.multibeam: 2.5,
+        scanners.profiler: 3,
+        scanners.square_profiler: 1.5,
+    },
+    clutter_amount=0.3,
+    overgrown=0.1,
+    spans=(10, 14),
+    rod_share=0.1,
+    signals_per_km=8,
+    cabinets_per_km=8,
 )
 
 # No mast section, signal, cabinet or scanner of this world is in TRAINING, nor is its added clutter.
 HELD_OUT = replace(
     VARIED,
-    shafts={masts.octagonal: 1, masts.pierced: 1, masts.stepped: 1},
-    signals={signals.searchlight_signal: 1, signals.hooded_signal: 1},
+    shafts={
+        shafts.octagonal: 1,
+        shafts.pierced: 1,
+        shafts.stepped: 1,
+        shafts.cruciform: 1,
+        shafts.coupled_tubes: 1,
+    },
+    signals={signals.hooded_signal: 1, signals.junction_signal: 1, signals.goose_neck_signal: 1},
     cabinets={cabinets.vaulted_cabinet: 1, cabinets.vented_cabinet: 1},
     scanners={scanners.rosette: 1, scanners.crossed: 1},
     clutter=(
         *CLUTTER,
         Scatter(vegetation.palm, 5, 5, 0.6),
-        Scatter(clutter.flagpole, 3, 4, 0.5),
+        Scatter(poles.flagpole, 3, 4, 0.5),
         Scatter(clutter.cable_drum, 3, 4, 1.0),
         Scatter(clutter.water_tank, 1.5, 6, 1.5, 2),
     ),
+    stations_per_km=1.5,
     signals_per_km=7,
     cabinets_per_km=10,
+)
+
+# What the measurer's radii are calibrated on: the held-out families, crowded, as familiar scanners see them too.
+CALIBRATION = replace(
+    TRAINING,
+    shafts=HELD_OUT.shafts,
+    signals=HELD_OUT.signals,
+    cabinets=HELD_OUT.cabinets,
+    scanners=HELD_OUT.scanners | {scanners.vlp16: 1, scanners.profiler: 1},
 )
 
 # A line whose signals and cabinets are unlike any other world's: the case for fine-tuning.
 FOREIGN = replace(
     DUTCH,
-    shafts={masts.pierced: 1},
+    shafts={shafts.pierced: 1},
     signals={signals.semaphore: 1},
     cabinets={cabinets.drum_cabinet: 1},
     clutter_amount=0.7,

@@ -23,7 +23,7 @@ from tests.support import SMALL, model_with, table_in, write_las
 
 def seen(name, x, y=0.0, score=0.9, inset=10.0, doubt=""):
     return Detection(
-        name, score, (x, y, 0), (x, y, 0, 1, 1, 1, 0), (0, 0, 0), 0, inset, 0.1, "circle", doubt=doubt
+        name, score, (x, y, 0), (x, y, 0, 1, 1, 1, 0), (0, 0, 0), 0, inset, 0.1, "shaft", doubt=doubt
     )
 
 

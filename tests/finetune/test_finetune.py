@@ -52,7 +52,7 @@ def test_only_the_reviewed_stretch_is_learned_from(detected, register, tmp_path)
         # The line is straight, and each piece's origin lies at the middle of its stretch.
         middles = [60.8 * (sample.place + 0.5) for sample in samples]
         points = np.concatenate(
-            [one.points[:, 0] + middle for one, middle in zip(samples, middles, strict=True)]
+            [one.load().points[:, 0] + middle for one, middle in zip(samples, middles, strict=True)]
         )
     feet = [
         one.objects.feet[~one.objects.ignored, 0] + middle

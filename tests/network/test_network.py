@@ -5,13 +5,15 @@ import torch
 from rail_det.catalogue import CATALOGUE
 from rail_det.detect.models import OnnxNetworks
 from rail_det.encoding.grid import LAYERS, Grid, decode
-from rail_det.encoding.views import Viewer
+from rail_det.encoding.trackside import EVIDENCE, Trackside
 from rail_det.formats.dataset import Objects
 from rail_det.formats.model import SHIPPED
 from rail_det.geometry.boxes import footprints, volume_iou
-from rail_det.network.augment import augment
+from rail_det.network.augment import LabelledPiece, augment
 from rail_det.network.export import load_detector
+from rail_det.network.optimiser import Muon
 from rail_det.network.targets import UNSURE, map_targets, verdict_targets
+from tests.support import RELEASED
 
 ROD = Objects(
     np.array([1]),
@@ -42,20 +44,41 @@ def test_a_near_miss_is_neither_asset_nor_background():
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_augmenting_moves_points_boxes_and_feet_together(seed):
+def test_augmenting_moves_points_boxes_feet_and_tracks_together(seed, monkeypatch):
+    monkeypatch.setattr("rail_det.network.augment._BLURRED_SHARE", 0)
     corners = np.array(footprints(ROD.boxes)[0].exterior.coords)[:4]
     points = np.column_stack([np.vstack([ROD.feet[:, :2], corners]), np.zeros((5, 2))]).astype(np.float32)
-    points, objects = augment(points, ROD, np.random.default_rng(seed), 0.2, (8, 3), 0)
+    piece = LabelledPiece(points, ROD, Trackside([points[:2, :3]], True))
+    points, objects, trackside = augment(piece, np.random.default_rng(seed), 0.2, (8, 3), 0)
+    assert trackside.lines[0] == pytest.approx(points[:2, :3], abs=1e-4)
     assert points[0, :3] == pytest.approx(objects.feet[0], abs=1e-4)
     assert np.sort(points[1:, :2], axis=0) == pytest.approx(
         np.sort(np.array(footprints(objects.boxes)[0].exterior.coords)[:4], axis=0), abs=1e-3
     )
 
 
-def test_a_point_shows_once_in_each_view_and_only_when_near():
-    views = Viewer(np.array([[10.01, 0.01, 3, 3], [40, 0, 3, 3]], np.float32)).views(np.array([[10.0, 0, 0]]))
-    assert views.sum(axis=(2, 3, 4)).tolist() == [[1, 1, 1]]
-    assert views[0, 2, 24, 24, 4] == 1
+def test_a_released_model_is_completed_for_fine_tuning():
+    path, views = (
+        RELEASED / "model.onnx",
+        (np.random.default_rng(0).random((3, 3, 48, 48, 8)) < 0.02).astype(np.uint8),
+    )
+    evidence = np.ones((3, EVIDENCE), np.float32)
+    completed, as_stored = load_detector(path).eval(), OnnxNetworks(path)
+    assert (
+        np.abs(completed.run_verifier(views, evidence) - as_stored.run_verifier(views, evidence)).max() < 2e-3
+    )
+
+
+def test_muon_solves_a_badly_scaled_regression():
+    torch.manual_seed(0)
+    layer, x = torch.nn.Linear(32, 32), torch.randn(256, 32) * torch.logspace(-1, 1, 32)
+    y, optimiser = x @ torch.randn(32, 32) / 6 + 1, Muon(layer.parameters(), 0.1)
+    for step in range(300):
+        optimiser.param_groups[0]["lr"] = 0.1 * (1 - step / 300)
+        optimiser.zero_grad()
+        (loss := (layer(x) - y).square().mean()).backward()
+        optimiser.step()
+    assert loss < 1e-3
 
 
 def test_the_shipped_file_is_small_and_the_same_in_torch_and_onnxruntime():
@@ -64,7 +87,10 @@ def test_the_shipped_file_is_small_and_the_same_in_torch_and_onnxruntime():
         (rng.random((48, 80, LAYERS)) < 0.02).astype(np.uint8),
         (rng.random((3, 3, 48, 48, 8)) < 0.02).astype(np.uint8),
     )
+    evidence = rng.random((3, EVIDENCE), np.float32)
     with torch.no_grad():
         assert np.abs(detector.run_proposer(occupancy) - model.run_proposer(occupancy)).max() < 2e-3
-        assert np.abs(detector.run_verifier(views) - model.run_verifier(views)).max() < 2e-3
+        assert (
+            np.abs(detector.run_verifier(views, evidence) - model.run_verifier(views, evidence)).max() < 2e-3
+        )
     assert SHIPPED.stat().st_size < 10e6 and b".py" not in SHIPPED.read_bytes()[:20_000]

@@ -35,6 +35,7 @@ const table = new Table(byId("table"), columns, filtered, { sortBy: columns[5], 
 const factsOf = (row) => [
   `Foot ${fixed(row.x, data.digits)}, ${fixed(row.y, data.digits)}, ${fixed(row.z, 3)}`,
   `by ${row.method}`,
+  row.z_95 != null && `foot's height ±${fixed(row.z_95 * 100, 0)} cm`,
   row.track != null && `${fixed(row.track_distance, 2)} m from track ${row.track}`,
   row.line > 1 && `line ${row.line}`,
   row.points != null && `${row.points} points`,

@@ -1,1 +1,0 @@
-"""The second look's geometry: railway rules, fitted feet and their uncertainty."""

@@ -1,0 +1,1 @@
+"""Measure a candidate on its unthinned points, whichever model found it."""

@@ -1,0 +1,38 @@
+"""The model card's commands, on a few scenes."""
+
+import sys
+
+from rail_det.measure.calibration import errors_of
+from rail_det.measure.feet import load_measurer
+from rail_det.measure.samples import read_samples
+from rail_det.simulate.training_set import feet_file
+from tests.support import ROOT, SMALL, command, detect_into
+
+
+def test_the_cards_commands_give_networks_that_work(tmp_path):
+    def script(name, *options):
+        return command(sys.executable, ROOT / "projects/default_model" / name, *options)
+
+    data, model, measurer = tmp_path / "data", tmp_path / "model.onnx", tmp_path / "measurer.onnx"
+    script("make_dataset.py", "--out", data, "--scenes", 2, "--mast-scenes", 1)
+    options = [f"{part}_dataloader.dataset.data_root={data}" for part in ("train", "val")]
+    options += ["train_cfg.max_epochs=1", "param_scheduler.0.eta_max=1e-5", "model.bfloat16=False"]
+    config = ROOT / "configs/rail/light_world.py"
+    command(
+        "mim",
+        "train",
+        "mmdet3d",
+        config,
+        "--work-dir",
+        tmp_path / "work",
+        "--cfg-options",
+        *options,
+        cwd=ROOT,
+    )
+    script("export.py", tmp_path / "work", "--data", data, "--out", model)
+    assert (detect_into(tmp_path / "out", *SMALL, "--model", model)["class"] == "mast").sum() >= 6
+
+    script("train_measurer.py", "--data", data, "--steps", 30, "--float32", "--out", measurer)
+    script("train_measurer.py", "--data", data, "--steps", 10, "--float32", "--out", measurer, "--go-on")
+    masts = errors_of(load_measurer(measurer), read_samples(feet_file(data, 1, 0))).query("fit == 'shaft'")
+    assert masts["height"].median() < 2  # an untrained network is out by the whole mast
