@@ -83,11 +83,7 @@ def clutter_outcomes(cloud: np.ndarray, out: Path, **how: Any) -> dict[str, Any]
 
 def _upright(path: Path) -> np.ndarray:
     """A mesh's triangles or a cloud's points, with the foot at the origin and any arm towards +y."""
-    shape = (
-        laspy.read(path).xyz
-        if path.suffix == ".laz"
-        else np.array(trimesh.load(path, force="mesh").triangles)
-    )
+    shape = laspy.read(path).xyz if path.suffix == ".laz" else np.array(trimesh.load_mesh(path).triangles)
     xyz = shape.reshape(-1, 3)
     base = xyz[xyz[:, 2] < BASE_M, :2]
     shape = shape - [*(base.min(axis=0) + base.max(axis=0)) / 2, 0]

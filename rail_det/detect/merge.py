@@ -11,7 +11,7 @@ from rail_det.measure.rules import mast_of_rod
 from rail_det.prepare.plan import Plan
 
 _ONE_PLACE_M = 0.4  # two feet this near are one thing, whatever their classes
-_WHOLE_SCORE = 0.9  # half a mast seldom scores so high as a signal
+_WHOLE_SCORE = 0.98  # half a mast seldom scores so high as a signal
 _ANCHOR_BLOCK_M = 0.5  # how far a stay's box reaches behind the middle of its anchor block
 
 

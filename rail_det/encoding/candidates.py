@@ -4,6 +4,7 @@
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -19,6 +20,8 @@ from rail_det.geometry.suppression import suppressed_by
 _LEAST_HEAT = 0.06
 _MOST_PROPOSALS = 120
 _SURE = 0.97  # the probability of a class, or of background, above which more views are not worth their time
+_CLOSE_CALL = (0.35, 0.93)  # scores that may cross a threshold if the pixels fall otherwise
+_STEPS_M = np.array([(0.04, 0.04, 0.06), (-0.04, -0.04, -0.06)])  # each about half a pixel
 
 
 class Networks(Protocol):
@@ -33,31 +36,40 @@ class Networks(Protocol):
 
 
 def propose(networks: Networks, points: np.ndarray, window: Window) -> Candidates:
-    """Heights are from the ground, until the proposals are verified."""
     grid = Grid.over(*window)
-    return decode(networks.run_proposer(grid.occupancy(points)), grid, _LEAST_HEAT, _MOST_PROPOSALS)
+    found = decode(networks.run_proposer(grid.occupancy(points)), grid, _LEAST_HEAT, _MOST_PROPOSALS)
+    if len(found.labels):
+        found.feet[:, 2] = Viewer(points).ground_under(found.feet)
+        found.boxes[:, 2] += found.feet[:, 2]
+    return found
+
+
+def _both_ways(networks: Networks, views: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    """The mean of the verdicts on the points as they are and in a mirror."""
+    return (networks.run_verifier(views, evidence) + networks.run_verifier(mirrored(views), evidence)) / 2
 
 
 def verify(networks: Networks, points: np.ndarray, trackside: Trackside, proposals: Candidates) -> Candidates:
     """The proposals with the verifier's classes, scores and feet.
 
     The proposer's own score changes with its grid, and so with where the piece was cut. It has no say here.
+    A candidate that is unsure is judged afresh from its foot, and a close call from places around that too.
     """
     if not len(proposals.labels):
         return proposals
-    viewer, feet, boxes = Viewer(points, trackside), proposals.feet.copy(), proposals.boxes.copy()
-    feet[:, 2] = viewer.ground_under(feet)
-    boxes[:, 2] += feet[:, 2] - proposals.feet[:, 2]
-    verdicts = networks.run_verifier(*viewer.views(feet)).astype(float)
-    feet += (trackside.sites(feet).rotations[:, :2] * verdicts[:, -2:, None]).sum(axis=1)
-    # One that is unsure is judged afresh from its foot, as it is and in a mirror.
-    if (again := softmax(verdicts[:, :-2], axis=1).max(axis=1) < _SURE).any():
-        views, evidence = viewer.views(feet[again])
-        verdicts[again] = (
-            networks.run_verifier(views, evidence) + networks.run_verifier(mirrored(views), evidence)
-        ) / 2
+    views = partial(Viewer(points).views, trackside=trackside)
+    verdicts = networks.run_verifier(*views(proposals.feet)).astype(float)
+    feet = proposals.feet + (trackside.sites(proposals.feet).rotations[:, :2] * verdicts[:, -2:, None]).sum(
+        axis=1
+    )
+    if (unsure := softmax(verdicts[:, :-2], axis=1).max(axis=1) < _SURE).any():
+        verdicts[unsure] = _both_ways(networks, *views(feet[unsure]))
+    best = softmax(verdicts[:, :-2], axis=1)[:, 1:].max(axis=1)
+    if (close := (best > _CLOSE_CALL[0]) & (best < _CLOSE_CALL[1])).any():
+        more = [_both_ways(networks, *views(feet[close] + step)) for step in _STEPS_M]
+        verdicts[close] = np.mean([verdicts[close], *more], axis=0)
     chances = softmax(verdicts[:, :-2], axis=1)[:, 1:]
-    return Candidates(chances.argmax(axis=1), chances.max(axis=1), feet, boxes)
+    return Candidates(chances.argmax(axis=1), chances.max(axis=1), feet, proposals.boxes)
 
 
 def suppress(found: Candidates, catalogue: Catalogue) -> Candidates:

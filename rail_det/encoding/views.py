@@ -13,7 +13,8 @@ from rail_det.encoding.trackside import Trackside, evidence_of
 PIXELS, SLABS = 48, 8
 _STEP_M = 0.025
 # Along the track. Pieces overlap by as much, so one of them shows the whole view wherever they are cut.
-SIGHT_M = 6.4
+_SIGHT_M = 6.4
+_FARTHEST_M = 800  # from the piece's origin, so that steps fit in 16 bits
 _STRIP_M = 7.5  # holds that view also where the track is askew to the piece
 _GROUND_REACH_M = (0.75, 3.0)  # around a place: first near it and, if no point is there, further
 
@@ -46,14 +47,21 @@ _Y_INDEX = _Y.pixels * SLABS + ((_Y.slabs + _VIEW) << 20) + ((_Y.pixels * _ROW +
 _Z_INDEX = _Z.pixels * _ROW + ((_Z.pixels * _ROW) << 20) + (_Z.slabs << 40)
 
 
+def _keys(x: np.ndarray) -> np.ndarray:
+    """In 16 bits, which NumPy sorts in linear time."""
+    return np.floor(np.clip(x, -_FARTHEST_M, _FARTHEST_M) / _STEP_M).astype(np.int16)
+
+
 class Viewer:
-    def __init__(self, points: np.ndarray, trackside: Trackside) -> None:
+    def __init__(self, points: np.ndarray) -> None:
         """``points`` are a piece's, shaped (n, 4). Places and feet are (m, 3) in the same frame."""
-        *xyz, height = np.ascontiguousarray(points.take(np.argsort(points[:, 0]), 0).T, np.float32)
-        self.xyz, self.ground, self.trackside = np.array(xyz), xyz[2] - height, trackside
+        keys = _keys(points[:, 0])
+        order = np.argsort(keys, kind="stable")
+        columns = np.ascontiguousarray(points.take(order, 0).T, np.float32)
+        self.keys, self.xyz, self.ground = keys.take(order), columns[:3], columns[2] - columns[3]
 
     def _strip(self, x: float, reach: float) -> slice:
-        return slice(*self.xyz[0].searchsorted(np.array([x - reach, x + reach], np.float32)))
+        return slice(*self.keys.searchsorted(_keys(np.array([x - reach, x + reach]))))
 
     def ground_under(self, places: np.ndarray) -> np.ndarray:
         """The ground's height under the points nearest to each place."""
@@ -66,16 +74,16 @@ class Viewer:
                     break
         return heights
 
-    def views(self, feet: np.ndarray, sight: float = SIGHT_M) -> tuple[np.ndarray, np.ndarray]:
+    def views(self, feet: np.ndarray, trackside: Trackside) -> tuple[np.ndarray, np.ndarray]:
         """Occupancy in each site's frame, shaped (candidates, 3, pixels, pixels, slabs); and the track's evidence."""
-        views, sites = np.zeros((len(feet), 3 * _VIEW), np.uint8), self.trackside.sites(feet)
+        views, sites = np.zeros((len(feet), 3 * _VIEW), np.uint8), trackside.sites(feet)
         for view, foot, rotation in zip(
             views, feet, (sites.rotations / _STEP_M).astype(np.float32), strict=True
         ):
-            steps = rotation @ self.xyz[:, self._strip(foot[0], sight + _STRIP_M - SIGHT_M)]
+            steps = rotation @ self.xyz[:, self._strip(foot[0], _STRIP_M)]
             steps -= (rotation @ foot.astype(np.float32))[:, None] + _FIRSTS
             x, y, z = steps
-            inside = (np.abs(x + _X.first) < sight / _STEP_M - 1) & (y >= 0) & (y < len(_Y_INDEX))
+            inside = (np.abs(x + _X.first) < _SIGHT_M / _STEP_M - 1) & (y >= 0) & (y < len(_Y_INDEX))
             inside &= (z >= 0) & (z < len(_Z_INDEX))
             x, y, z = steps.compress(inside, axis=1).astype(np.intp)
             index = _X_INDEX.take(x) + _Y_INDEX.take(y) + _Z_INDEX.take(z)

@@ -45,7 +45,10 @@ def judge(
             ~true.ignored & (true.counts >= fewest_points) & (np.abs(true.feet[:, :2]) <= core).all(axis=1)
         )
         if entry.foot_fit == "footprint":  # ``detect`` joins the parts of one, so those are no errors
-            used |= shapely.contains_xy(shapely.union_all(footprints(true.boxes)), *own.feet[:, :2].T)
+            used |= shapely.contains_xy(
+                shapely.union_all(footprints(true.boxes[np.isfinite(true.boxes).all(axis=1)])),
+                *own.feet[:, :2].T,
+            )
         false = ~used & (np.abs(own.feet[:, :2]) <= core).all(axis=1)
         rows += [Judged(entry.name, True, score) for score in scores[counted]]
         rows += [Judged(entry.name, False, score) for score in own.scores[false]]

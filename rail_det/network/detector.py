@@ -100,11 +100,11 @@ class Detector(nn.Module):
         hardest = _PER_PIECE - len(assets) - _EASIER
         anywhere = rng.uniform(-1, 1, (_PER_PIECE, 3)) * [-grid.left, -grid.bottom, 0]
         places = np.vstack([assets, peaks[:hardest], rng.permutation(peaks[hardest:]), anywhere])[:_PER_PIECE]
-        viewer = Viewer(points, trackside)
+        viewer = Viewer(points)
         places[:, 2] = viewer.ground_under(places) + rng.normal(0, _GROUND_JITTER_M, len(places))
         labels, to_feet = verdict_targets(objects, places, self.catalogue)
         in_sites = (trackside.sites(places).rotations[:, :2, :2] @ to_feet[..., None])[..., 0]
-        return *viewer.views(places), labels, in_sites
+        return *viewer.views(places, trackside), labels, in_sites
 
 
 def _focal(logits: Tensor, wanted: Tensor) -> Tensor:

@@ -43,7 +43,7 @@ class Muon(torch.optim.Optimizer):
         return mean / (square.sqrt() + _TINY) / (1 - _MOMENTUM ** state["steps"])
 
     @torch.no_grad()
-    def step(self, closure: None = None) -> None:  # type: ignore[override]
+    def step(self, closure: None = None) -> None:
         for group in self.param_groups:
             for weight in group["params"]:
                 if weight.grad is not None:

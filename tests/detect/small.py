@@ -9,7 +9,7 @@ from rail_det.formats.register import read_register
 from tests.processes import rail_det
 from tests.support import RELEASED, SMALL, table_in
 
-XYZ, CLEAN, LOG = laspy.read(SMALL[0]).xyz, table_in(RELEASED / "register"), SMALL[1:]
+XYZ, LOG = laspy.read(SMALL[0]).xyz, SMALL[1:]
 ROUTE = read_register(RELEASED / "register").routes[0][:, :2]
 US_FOOT = 1200 / 3937
 

@@ -13,7 +13,7 @@ from pyproj import CRS, Transformer
 from rail_det.exports.export import export
 from rail_det.geometry.pairing import pair
 from rail_det.report.comparison import compare
-from tests.detect.small import CLEAN, LOG, ROUTE, US_FOOT, XYZ, found_in, plain_log, record_in
+from tests.detect.small import LOG, ROUTE, US_FOOT, XYZ, found_in, plain_log, record_in
 from tests.support import UTM, assert_same_assets, write_las
 
 
@@ -29,10 +29,10 @@ def with_keys(path, keys):
     ("point_format", "heights", "options"),
     [(1, {4096: 5703}, []), (4, {4096: 5703}, ["--crs", f"{UTM}+6360"]), (5, {}, [])],
 )
-def test_geotiff_keys_give_the_unit_of_heights(tmp_path, point_format, heights, options):
+def test_geotiff_keys_give_the_unit_of_heights(clean, tmp_path, point_format, heights, options):
     scan = write_las(tmp_path / "a.las", XYZ / [1, 1, US_FOOT], None, "1.3", point_format)
     found = found_in(tmp_path, with_keys(scan, {1024: 1, 3072: 32631, **heights, 4099: 9003}), *LOG, *options)
-    assert_same_assets(found.assign(z=found["z"] * US_FOOT), CLEAN, 0.015)
+    assert_same_assets(found.assign(z=found["z"] * US_FOOT), clean, 0.015)
     assert ("NAVD88 height (ftUS)" in record_in(tmp_path)["crs"]) == bool(heights)
 
 
@@ -45,7 +45,7 @@ def test_heights_in_another_unit_than_stated_are_refused(survey, cloud, tmp_path
     assert cause in refused("detect", scan, "--trajectory", survey.trajectory, "--out", tmp_path)
 
 
-def test_a_files_own_shift_to_wgs_84_is_used(tmp_path):
+def test_a_files_own_shift_to_wgs_84_is_used(clean, tmp_path):
     crs = CRS(
         "+proj=tmerc +lon_0=6 +x_0=2500000 +ellps=bessel +towgs84=598.1,73.7,418.2,0.202,0.045,-2.455,6.7"
     )
@@ -56,11 +56,11 @@ def test_a_files_own_shift_to_wgs_84_is_used(tmp_path):
     las.vlrs.append(WktCoordinateSystemVlr(crs.to_wkt("WKT1_GDAL")))
     las.write(tmp_path / "a.laz")
     assert found_in(tmp_path, tmp_path / "a.laz", *LOG)["chainage"].tolist() == pytest.approx(
-        CLEAN["chainage"].tolist(), abs=0.3
+        clean["chainage"].tolist(), abs=0.3
     )
     assert export(tmp_path / "out", tmp_path / "a.geojson")["accuracy_m"] == 3
     back = geopandas.read_file(tmp_path / "a.geojson").to_crs(UTM)
-    assert np.abs(shapely.get_coordinates(back.geometry) - CLEAN[["x", "y"]].to_numpy()).max() < 0.2
+    assert np.abs(shapely.get_coordinates(back.geometry) - clean[["x", "y"]].to_numpy()).max() < 0.2
 
 
 @pytest.mark.parametrize(
@@ -106,16 +106,16 @@ def test_a_survey_in_itrf_is_exported_at_its_epoch(tmp_path, refused, target, pl
 
 
 @pytest.mark.parametrize("crs", ["EPSG:5513", "EPSG:2065"])
-def test_left_handed_axes_keep_left_on_the_left(tmp_path, crs):
+def test_left_handed_axes_keep_left_on_the_left(clean, tmp_path, crs):
     def krovak(xy):
         east, north = (xy - ROUTE[0] + [-740_000, -1_040_000]).T
         return np.column_stack([-north, -east])
 
     scan = write_las(tmp_path / "a.laz", np.column_stack([krovak(XYZ[:, :2]), XYZ[:, 2]]), crs)
     found = found_in(tmp_path, scan, *plain_log(tmp_path, krovak(ROUTE)))
-    i, j = pair(found[["x", "y"]].to_numpy(), krovak(CLEAN[["x", "y"]].to_numpy()), 0.2)
+    i, j = pair(found[["x", "y"]].to_numpy(), krovak(clean[["x", "y"]].to_numpy()), 0.2)
     assert (
-        found["offset"].iloc[i].tolist() == pytest.approx(CLEAN["offset"].iloc[j].tolist(), abs=0.2)
+        found["offset"].iloc[i].tolist() == pytest.approx(clean["offset"].iloc[j].tolist(), abs=0.2)
         and len(i) == 13
     )
     rod = found["class"] == "tension_rod"

@@ -129,7 +129,7 @@ def test_a_stretch_without_points_is_shown_as_not_covered(survey, cloud, tmp_pat
 
 
 def test_chainage_follows_the_alignment_in_its_own_crs(survey, assets, tmp_path):
-    line = course(survey)
+    line = Polyline(pd.read_csv(survey.tracks).query("track == 1")[["x", "y"]].to_numpy())
     drawn = geopandas.GeoSeries(
         [shapely.LineString(line.between(-100, line.end + 100)[::-1])], crs=UTM
     ).to_crs("EPSG:28992")

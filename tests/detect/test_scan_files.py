@@ -10,7 +10,7 @@ from pyproj import CRS
 
 from rail_det.exports.export import export
 from rail_det.formats.las_crs import crs_text
-from tests.detect.small import CLEAN, LOG, ROUTE, XYZ, found_in, plain_log, record_in
+from tests.detect.small import LOG, ROUTE, XYZ, found_in, plain_log, record_in
 from tests.processes import rail_det
 from tests.support import UTM, assert_same_assets, command, table_in, write_las
 
@@ -25,7 +25,7 @@ from tests.support import UTM, assert_same_assets, command, table_in, write_las
     ],
 )
 def test_withheld_points_and_noise_are_ignored(clean, tmp_path, form, flag):
-    mast = CLEAN.query("`class` == 'mast'").iloc[3][["x", "y", "z"]].to_numpy(float)
+    mast = clean.query("`class` == 'mast'").iloc[3][["x", "y", "z"]].to_numpy(float)
     own = XYZ[np.hypot(*(XYZ[:, :2] - mast[:2]).T) < 3]
     junk = np.vstack([own + np.array([-6, -18, 0]), mast - np.linspace([0, 0, 0.4], [0, 0, 1.6], 8)])
     flags = {name: np.repeat([0, value], [len(XYZ), len(junk)]).astype("u1") for name, value in flag.items()}
@@ -114,7 +114,7 @@ def test_chainage_starts_where_the_scan_did_when_the_week_rolls_over(survey, clo
     )
 
 
-def test_an_e57_brings_its_crs_its_poses_and_its_times(tmp_path):
+def test_an_e57_brings_its_crs_its_poses_and_its_times(clean, tmp_path):
     file = libe57.ImageFile(str(tmp_path / "relevé.e57"), "w")
     file.extensionsAdd("", libe57.E57_V1_0_URI)
 
@@ -156,7 +156,7 @@ def test_an_e57_brings_its_crs_its_poses_and_its_times(tmp_path):
         writer.close()
     file.close()
     found = found_in(tmp_path, tmp_path / "relevé.e57", *LOG)
-    assert_same_assets(found, CLEAN, 0.02)
+    assert_same_assets(found, clean, 0.02)
     assert set(found["runs"]) == {2}
     assert record_in(tmp_path)["surveyed"] == {
         "start": "2024-03-05T12:00:00+00:00",
@@ -164,8 +164,8 @@ def test_an_e57_brings_its_crs_its_poses_and_its_times(tmp_path):
     }
 
 
-def test_a_standing_train_is_thinned_and_what_it_passed_is_kept(tmp_path):
-    mast = CLEAN.query("`class` == 'mast'").iloc[3][["x", "y"]].to_numpy(float)
+def test_a_standing_train_is_thinned_and_what_it_passed_is_kept(clean, tmp_path):
+    mast = clean.query("`class` == 'mast'").iloc[3][["x", "y"]].to_numpy(float)
     profile = XYZ[np.abs((XYZ[:, :2] - mast) @ (ROUTE[1] - ROUTE[0]) / 10 - 1.5) < 0.05]
     rng = np.random.default_rng(0)
     standing = profile[rng.integers(len(profile), size=9_000_000)] + rng.normal(0, 0.003, (9_000_000, 3))
@@ -180,7 +180,7 @@ def test_a_standing_train_is_thinned_and_what_it_passed_is_kept(tmp_path):
         "--out",
         tmp_path,
     )
-    assert_same_assets(table_in(tmp_path), CLEAN, 0.015)
+    assert_same_assets(table_in(tmp_path), clean, 0.015)
 
 
 @pytest.mark.parametrize(("form", "crs"), [(("1.2", 3), UTM), (("1.4", 8), "EPSG:5516")])

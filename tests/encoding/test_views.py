@@ -9,7 +9,7 @@ TRACKS = [np.linspace([-40, y, 0.5], [40, y, 0.5], 21) for y in (0, 7)]
 
 
 def viewed(xyz, feet, trackside):
-    return Viewer(np.column_stack([xyz, xyz[:, 2]]).astype(np.float32), trackside).views(feet)
+    return Viewer(np.column_stack([xyz, xyz[:, 2]]).astype(np.float32)).views(feet, trackside)
 
 
 def test_a_site_looks_away_from_its_nearest_track():

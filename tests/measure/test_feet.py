@@ -66,7 +66,13 @@ def measured(points, runs=None, fit="shaft", guess=GUESS, track=TRACK):
     return load_measurer().measure(fit, guess, lambda *_: given, Trackside([track], True))
 
 
-@pytest.mark.parametrize("section", SECTIONS)
+def test_where_only_one_face_shows_the_radius_allows_for_the_depth():
+    rng = np.random.default_rng(0)
+    found = measured(np.vstack([ground(rng, "one face"), shaft(rng, "one face")]))
+    assert np.hypot(*found.foot[:2]) < found.with_pose(0.015).radius_95 < 0.15
+
+
+@pytest.mark.parametrize("section", sorted(set(SECTIONS) - {"one face"}))
 @pytest.mark.parametrize(("lean", "taper"), [((0, 0), 0), ((0.03, -0.02), 0), ((0, 0), 0.04)])
 def test_the_foot_is_the_middle_of_the_section_at_the_ground(section, lean, taper):
     rng = np.random.default_rng(0)

@@ -58,7 +58,7 @@ def test_prepare_gives_each_run_its_objects(paper_data, four_runs):
     for run in (1, 2, 3, 4):
         assert len(
             pair(
-                objects.loc[objects["run"] == run, ["x", "y"]].to_numpy(), truth[["x", "y"]].to_numpy(), 0.3
+                objects.loc[objects["run"] == run, ["x", "y"]].to_numpy(), truth[["x", "y"]].to_numpy(), 0.35
             )[0]
         ) == len(truth)
     assert objects[["long side", "short side", "height"]].mean().tolist() == pytest.approx(

@@ -34,5 +34,5 @@ def test_the_cards_commands_give_networks_that_work(tmp_path):
 
     script("train_measurer.py", "--data", data, "--steps", 30, "--float32", "--out", measurer)
     script("train_measurer.py", "--data", data, "--steps", 10, "--float32", "--out", measurer, "--go-on")
-    masts = errors_of(load_measurer(measurer), read_samples(feet_file(data, 1, 0))).query("fit == 'shaft'")
+    masts = errors_of(load_measurer(measurer), read_samples(feet_file(data, 4, 0))).query("fit == 'shaft'")
     assert masts["height"].median() < 2  # an untrained network is out by the whole mast

@@ -42,10 +42,16 @@ def test_an_asset_may_move_or_change_class_but_a_rejected_one_may_not_move():
     assert match(rows(2), rows(0, doubt="rejected in review")) == match(rows(2, name="signal"), rows(0)) == {}
 
 
+def masts_in(line):
+    """The two of a portal share a chainage. The one further from the track comes first."""
+    masts = table_in(line).loc[ids_of(line)]
+    return list(masts.index[np.lexsort((-masts["offset"], masts["chainage"] // 10))])
+
+
 @pytest.fixture
 def reviewed(line):
     """One mast is rejected, one is a signal, and one is added."""
-    masts = ids_of(line)
+    masts = masts_in(line)
     added = ("add", "M-NEW", {"class": "mast", "place": beside(line, masts[3])})
     review(line, ("reject", masts[0]), ("accept", masts[1], {"class": "signal"}), added)
     return table_in(line / "reviewed")
@@ -67,7 +73,8 @@ def test_decisions_follow_their_assets_to_another_log_and_chainage(line, reviewe
 
 
 def test_decisions_wait_for_assets_that_a_narrower_run_does_not_find(line, reviewed):
-    masts, later = ids_of(line), write_review(line.parent / "later.json", line, ("reject", ids_of(line)[3]))
+    masts = masts_in(line)
+    later = write_review(line.parent / "later.json", line, ("reject", masts[3]))
     assert masts[0] in command("rail-det", "detect", *SMALL, "--half-width", 5, "--out", line)
     assert masts[0] in set(read_register(line).absent["id"])
     assert table_in(line / "reviewed").loc[masts[1], "class"] == "signal"
@@ -85,7 +92,7 @@ def test_ids_last_under_another_model_and_recipe(line, reviewed, tmp_path):
         "detect",
         *SMALL,
         "--model",
-        model_with(tmp_path / "a.onnx", recipe="paper"),
+        model_with(tmp_path / "a.onnx", recipe="paper", thresholds=dict.fromkeys(CATALOGUE.names, 0.5)),
         "--recipe",
         "paper",
         "--out",
@@ -138,7 +145,7 @@ def test_an_added_asset_that_a_later_run_finds_keeps_its_id_and_is_measured(tmp_
 
 def test_a_forgotten_previous_can_be_given_later(line, reviewed, tmp_path):
     out, xyz = tmp_path / "next", laspy.read(SMALL[0]).xyz
-    survey = write_las(tmp_path / "a.laz", xyz + np.array([0.6, 0.6, 0])), *SMALL[1:]
+    survey = write_las(tmp_path / "a.laz", xyz + np.array([0.6, -0.6, 0])), *SMALL[1:]
     rail_det("detect", *survey, "--out", out)
     signals = [ids_of(out, "signal"), ids_of(line, "signal")]
     assert not set(signals[0]) & set(signals[1])

@@ -100,7 +100,8 @@ def test_a_dataset():
         read_dataset(RELEASED / "dataset"),
         json.loads((RELEASED / "dataset/infos.json").read_text()),
     )
-    assert (dataset.catalogue.names, dataset.recipe, dataset.pieces) == (CLASSES, "paper", stored["pieces"])
+    assert (dataset.catalogue.names, dataset.recipe) == (CLASSES, "paper")
+    assert dataset.pieces == [piece | {"tracks": []} for piece in stored["pieces"]]
     assert (dataset.run_points, dataset.trips, dataset.frame.crs) == (
         stored["run_points"],
         stored["trips"],
