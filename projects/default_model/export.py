@@ -20,8 +20,9 @@ from rail_det.plugin.trained import load_checkpoint
 from rail_det.prepare.cutters import CORE_LENGTH_M
 from rail_det.report.text import markdown
 
-# The training world has several times the assets of a real line, so there a false one is under-counted.
-COST_OF_FALSE = 3.0
+# The training world has about so many times as many of each class, for its clutter, as a real line has.
+# So there a false one is under-counted by as much.
+COST_OF_FALSE = {"mast": 1, "tension_rod": 2, "signal": 5, "relay_cabinet": 4}
 
 
 def main(args: list[str] | None = None) -> None:

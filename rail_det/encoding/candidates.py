@@ -57,12 +57,14 @@ def verify(networks: Networks, points: np.ndarray, trackside: Trackside, proposa
     """
     if not len(proposals.labels):
         return proposals
-    views = partial(Viewer(points).views, trackside=trackside)
+    viewer = Viewer(points)
+    views = partial(viewer.views, trackside=trackside)
     verdicts = networks.run_verifier(*views(proposals.feet)).astype(float)
     feet = proposals.feet + (trackside.sites(proposals.feet).rotations[:, :2] * verdicts[:, -2:, None]).sum(
         axis=1
     )
     if (unsure := softmax(verdicts[:, :-2], axis=1).max(axis=1) < _SURE).any():
+        feet[unsure] = viewer.on_the_floor(feet[unsure], trackside)
         verdicts[unsure] = _both_ways(networks, *views(feet[unsure]))
     best = softmax(verdicts[:, :-2], axis=1)[:, 1:].max(axis=1)
     if (close := (best > _CLOSE_CALL[0]) & (best < _CLOSE_CALL[1])).any():

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rail_det.encoding.trackside import Trackside, evidence_of
+from rail_det.geometry.grids import lowest_per_cell
 
 PIXELS, SLABS = 48, 8
 _STEP_M = 0.025
@@ -17,6 +18,9 @@ _SIGHT_M = 6.4
 _FARTHEST_M = 800  # from the piece's origin, so that steps fit in 16 bits
 _STRIP_M = 7.5  # holds that view also where the track is askew to the piece
 _GROUND_REACH_M = (0.75, 3.0)  # around a place: first near it and, if no point is there, further
+# The floor at a place: a share of the lowest points of the cells around it, if there are enough, lie under it.
+_FLOOR_REACH_M, _FLOOR_CELL_M, _FLOOR_CELLS, _FLOOR_SHARE = 1.1, 0.55, 6, 0.3
+_FLOOR_WITHIN_M = 2.5  # of the ground
 
 
 class Axis(NamedTuple):
@@ -73,6 +77,22 @@ class Viewer:
                     heights[n] = np.partition(near, len(near) // 3)[len(near) // 3]
                     break
         return heights
+
+    def on_the_floor(self, places: np.ndarray, trackside: Trackside) -> np.ndarray:
+        """The places at the height of the lowest surface around each.
+
+        The ground that PDAL finds changes with the piece, most of all on rough land. This does not.
+        """
+        places = places.copy()
+        for place, rotation in zip(places, trackside.sites(places).rotations, strict=True):
+            xyz = self.xyz[:, self._strip(place[0], 2 * _FLOOR_REACH_M)]
+            x, y, z = rotation @ (xyz[:, np.abs(xyz[1] - place[1]) < 2 * _FLOOR_REACH_M] - place[:, None])
+            near = np.column_stack([x, y, z])[
+                (np.hypot(x, y) < _FLOOR_REACH_M) & (np.abs(z) < _FLOOR_WITHIN_M)
+            ]
+            if len(lowest := near[lowest_per_cell(near, _FLOOR_CELL_M), 2]) >= _FLOOR_CELLS:
+                place += trackside.up * np.quantile(lowest, _FLOOR_SHARE)
+        return places
 
     def views(self, feet: np.ndarray, trackside: Trackside) -> tuple[np.ndarray, np.ndarray]:
         """Occupancy in each site's frame, shaped (candidates, 3, pixels, pixels, slabs); and the track's evidence."""

@@ -65,8 +65,11 @@ def errors(rows: list[Judged], thresholds: Mapping[str, float]) -> pd.DataFrame:
     return flags.groupby(table["class"]).sum().reindex(list(thresholds), fill_value=0).astype(int)
 
 
-def choose_thresholds(rows: list[Judged], catalogue: Catalogue, cost_of_false: float) -> dict[str, float]:
-    """For each class, the threshold at which misses and false assets together cost least."""
+def choose_thresholds(
+    rows: list[Judged], catalogue: Catalogue, cost_of_false: Mapping[str, float]
+) -> dict[str, float]:
+    """For each class, the threshold at which misses and false assets together cost least. A miss costs 1."""
     tables = [errors(rows, dict.fromkeys(catalogue.names, threshold)) for threshold in _THRESHOLDS]
-    costs = np.array([table["missed"] + cost_of_false * table["false"] for table in tables])
+    weights = [cost_of_false.get(name, 1) for name in catalogue.names]
+    costs = np.array([table["missed"] + weights * table["false"] for table in tables])
     return dict(zip(catalogue.names, _THRESHOLDS[costs.argmin(axis=0)].tolist(), strict=True))

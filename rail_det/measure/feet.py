@@ -24,10 +24,9 @@ Around = Callable[[np.ndarray, float], Points]  # the points within so many metr
 RADIUS_95, HEIGHT_95 = 2.45, 1.96  # of a normal error in two dimensions and in one, in standard deviations
 _FEWEST_POINTS = 5
 _MOST_POINTS = 8000
-_PILED_POINTS, _PILE_VOXEL_M = (
-    60_000,
-    0.03,
-)  # what a standing train saw over and over would crowd out the asset
+_VOXEL_M = (
+    0.02  # of more points than that, or what a standing train saw over and over would crowd out the asset
+)
 _SETTLED_M = 0.25  # a look that moves the foot further is only a step towards it
 _MOST_STEPS = 3
 _RUN_POINTS, _RUN_REACH_M, _RUN_ABOVE_M = 30, 1.0, 0.1  # a run with fewer points on the asset does not count
@@ -121,11 +120,7 @@ class Measurer:
             points = around(guess[:2], io.REACH_M + _SETTLED_M)
             if len(points.xyz) < _FEWEST_POINTS:
                 return None
-            piled = len(points.xyz) > _PILED_POINTS
-            xyz = io.at_most(
-                points.xyz[np.sort(one_per_cell(points.xyz, _PILE_VOXEL_M))] if piled else points.xyz,
-                _MOST_POINTS,
-            )
+            xyz = _thinned(points.xyz)
             first = self._look(fit, xyz, guess, trackside, mirror=False)
             moved, guess, presence = (
                 np.hypot(*(first.foot - guess)[:2]),
@@ -143,6 +138,12 @@ class Measurer:
             presence=min(presence, body.presence),
             run_points=tuple(counts[counts >= _RUN_POINTS].tolist()),
         )
+
+
+def _thinned(xyz: np.ndarray) -> np.ndarray:
+    if len(xyz) > _MOST_POINTS:
+        xyz = xyz[np.sort(one_per_cell(xyz, _VOXEL_M))]
+    return io.at_most(xyz, _MOST_POINTS)
 
 
 def _combined(one: Body, other: Body, widening: Widening) -> Body:
