@@ -7,6 +7,7 @@ import numpy as np
 from rail_det.catalogue import AssetClass
 from rail_det.detect.types import Detection, PieceScan
 from rail_det.encoding.grid import Candidates
+from rail_det.formats.assets import POINTED_RADIUS_M
 from rail_det.formats.pictures import pack_points
 from rail_det.geometry.boxes import move_boxes
 from rail_det.geometry.frames import heading_of, rotation_z, transform, turned
@@ -72,6 +73,7 @@ def fit_foot(scan: PieceScan, detection: Detection) -> Detection:
     )
     if (body := scan.measured(fit, guess)) is None:
         return replace(detection, foot=tuple(guess.tolist()), method="detector")
+    doubt = "foot unclear" if body.radius_95 > POINTED_RADIUS_M else ""  # a reviewer would do better
     body = body.with_pose(scan.pose.at(body.foot[:2]))
     return replace(
         detection,
@@ -80,6 +82,7 @@ def fit_foot(scan: PieceScan, detection: Detection) -> Detection:
         radius_95=body.radius_95,
         z_95=body.z_95,
         method=fit,
+        doubt=doubt,
         runs=max(1, len(body.run_points)),
     )
 

@@ -46,7 +46,8 @@ def propose(networks: Networks, points: np.ndarray, window: Window) -> Candidate
 
 def _both_ways(networks: Networks, views: np.ndarray, evidence: np.ndarray) -> np.ndarray:
     """The mean of the verdicts on the points as they are and in a mirror."""
-    return (networks.run_verifier(views, evidence) + networks.run_verifier(mirrored(views), evidence)) / 2
+    verdicts = networks.run_verifier(np.concatenate([views, mirrored(views)]), np.tile(evidence, (2, 1)))
+    return verdicts.reshape(2, len(views), -1).mean(axis=0)
 
 
 def verify(networks: Networks, points: np.ndarray, trackside: Trackside, proposals: Candidates) -> Candidates:

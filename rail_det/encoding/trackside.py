@@ -67,6 +67,11 @@ class Trackside:
         return Trackside(lines, self.measured, map_from_piece[2, :3])
 
     @cached_property
+    def _to_the_left(self) -> np.ndarray:
+        """The matrix that turns rows a quarter about the upright."""
+        return np.cross(self.up, np.eye(3))
+
+    @cached_property
     def _segments(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """Their middles, their directions, half their lengths, and the level directions to their left."""
         starts, ends = (
@@ -77,14 +82,14 @@ class Trackside:
             (starts + ends) / 2,
             ahead,
             np.linalg.norm(ends - starts, axis=1) / 2,
-            unit(np.cross(self.up, ahead)),
+            unit(ahead @ self._to_the_left),
         )
 
     def sites(self, places: np.ndarray) -> Sites:
         """``places`` are shaped (n, 3)."""
         middles, ahead, half, left = self._segments
         relative, rows = places[:, None] - middles, np.arange(len(places))
-        along, aside = (relative * ahead).sum(axis=2), (relative * left).sum(axis=2)
+        along, aside = np.einsum("nmk,mk->nm", relative, ahead), np.einsum("nmk,mk->nm", relative, left)
         beyond = np.maximum(np.abs(along) - half, 0)
         apart = np.abs(aside) + (beyond / _CARRIED_ON_M) ** 2 + _NEXT_SEGMENT * beyond
         nearest = apart.argmin(axis=1)
@@ -94,5 +99,5 @@ class Trackside:
         )
         height = (relative[rows, nearest] - along[rows, nearest, None] * ahead[nearest]) @ self.up
         relations = np.column_stack([np.abs(aside[rows, nearest]), height, behind])
-        rotations = np.stack([np.cross(away, self.up), away, np.broadcast_to(self.up, away.shape)], axis=1)
+        rotations = np.stack([-away @ self._to_the_left, away, np.broadcast_to(self.up, away.shape)], axis=1)
         return Sites(rotations, relations if self.measured else np.full_like(relations, np.nan))

@@ -66,14 +66,15 @@ def closeups(points: np.ndarray, fit: FootFit) -> np.ndarray:
         pixel, view = pixels[row] * PIXELS + pixels[column], views[depth]
         cells = pixel * SLABS + axes[depth].slabs.take(steps[depth])
         view.ravel()[cells] = _SHADES.take(np.bincount(cells).take(cells), mode="clip")
+        seen = np.flatnonzero(np.bincount(pixel))
         for channel, extreme, start in ((_COUNTED, np.minimum, 1 << 30), (_COUNTED + 1, np.maximum, 0)):
             ends = np.full(PIXELS * PIXELS, start, np.intp)
             extreme.at(ends, pixel, steps[depth])
-            ends = ends.take(pixel)
+            ends = ends.take(seen)
             if depth == 2 and extreme is np.maximum:  # a top is wanted as sharply as a foot
-                view[pixel, channel] = (ends + upright.first) * (_STEP_M / _HEIGHT_UNIT_M)
+                view[seen, channel] = (ends + upright.first) * (_STEP_M / _HEIGHT_UNIT_M)
             else:
-                view[pixel, channel] = axes[depth].warped.take(ends)
+                view[seen, channel] = axes[depth].warped.take(ends)
     return views.reshape(3, PIXELS, PIXELS, SLABS)
 
 

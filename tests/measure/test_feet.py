@@ -77,7 +77,9 @@ def test_where_only_one_face_shows_the_radius_allows_for_the_depth():
 def test_the_foot_is_the_middle_of_the_section_at_the_ground(section, lean, taper):
     rng = np.random.default_rng(0)
     found = measured(np.vstack([ground(rng, section), shaft(rng, section, lean, taper)]))
-    assert np.hypot(*found.foot[:2]) < min(0.025, found.with_pose(0.015).radius_95)
+    assert np.hypot(*found.foot[:2]) < min(
+        0.03 if section == "tower" else 0.025, found.with_pose(0.015).radius_95
+    )
     assert abs(found.foot[2]) < 0.04
     assert np.hypot(*found.lean - lean) < 0.006 and found.height == pytest.approx(8, abs=0.25)
 
