@@ -69,13 +69,12 @@ def tie_stays(detections: list[Detection], plan: Plan, catalogue: Catalogue) -> 
 def doubt_beyond_ends(detections: list[Detection], plan: Plan, catalogue: Catalogue) -> list[Detection]:
     """Beyond the ends things are half scanned, and half a mast looks like a signal."""
     xy = places(detections)
-    sure = np.array(
-        [one.score > _WHOLE_SCORE or not catalogue[one.asset_class].like_half_a_mast for one in detections],
-        bool,
-    )
+    distinct = np.array([not catalogue[one.asset_class].like_half_a_mast for one in detections], bool)
+    sure = np.array([one.score > _WHOLE_SCORE for one in detections], bool)
+    seen_whole = plan.passes(xy) | (distinct & plan.reaches(xy)) | (sure & plan.nearly_passes(xy))
     return [
         one if one.doubt or whole else replace(one, doubt="beyond the end of the line")
-        for one, whole in zip(detections, plan.passes(xy) | (sure & plan.reaches(xy)), strict=True)
+        for one, whole in zip(detections, seen_whole, strict=True)
     ]
 
 

@@ -16,6 +16,7 @@ FITS: tuple[FootFit, ...] = get_args(FootFit)
 MEASURER_INPUTS = ("closeups", "hints")
 HINTS = len(FITS) + EVIDENCE
 REACH_M = 1.9  # in plan
+LEAST_ELONGATION = 1.25  # of a footprint whose length has a clear direction
 BEYOND_END_M = 0.45  # where the next cabinet of a row is looked for
 _STEP_M = 0.0025
 _FLOOR_REACH_M, _FLOOR_SHARE = 0.7, 0.02

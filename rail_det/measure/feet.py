@@ -130,6 +130,8 @@ class Measurer:
             if moved < _SETTLED_M:
                 break
         body = _combined(first, self._look(fit, xyz, guess, trackside, mirror=True), self.widening[fit])
+        if fit == "footprint" and body.size[0] < io.LEAST_ELONGATION * body.size[1]:
+            body = _square_to(body, trackside)
         relative = points.xyz - body.foot
         on_it = (np.abs(relative[:, :2]).max(axis=1) < _RUN_REACH_M) & (relative[:, 2] > _RUN_ABOVE_M)
         counts = np.bincount(points.run[on_it])
@@ -144,6 +146,13 @@ def _thinned(xyz: np.ndarray) -> np.ndarray:
     if len(xyz) > _MOST_POINTS:
         xyz = xyz[np.sort(one_per_cell(xyz, _VOXEL_M))]
     return io.at_most(xyz, _MOST_POINTS)
+
+
+def _square_to(body: Body, trackside: Trackside) -> Body:
+    """Turned along the track or across it, as most are. The network cannot tell which way a square points."""
+    along = complex(*trackside.sites(body.foot[None]).rotations[0, 0, :2]) ** 2
+    turn = np.array([along.real, along.imag])
+    return replace(body, turn=turn if turn @ body.turn >= 0 else -turn)
 
 
 def _combined(one: Body, other: Body, widening: Widening) -> Body:

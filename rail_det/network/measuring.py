@@ -32,7 +32,6 @@ _THINNED_SHARE, _LEAST_KEPT, _NOISY_SHARE, _MOST_NOISE_M = 0.45, 0.12, 0.2, 0.02
 _NO_RAILS_SHARE, _OTHER_SIDE_SHARE, _FAR_TRACK_SHARE, _TRACK_GAP_M = 0.1, 0.04, 0.05, 4.5
 _INSIDE_SHARE, _BESIDE_SHARE = 0.2, 0.25  # of the guesses at a footprint; the rest are near its middle
 _PRESENT_WITHIN_M = 0.2  # of a footprint's edge
-_LEAST_ELONGATION = 1.25  # of a footprint whose length has a clear direction
 
 
 class Example(NamedTuple):
@@ -101,7 +100,7 @@ def example(sample: FootSample, rng: Rng) -> Example:
             np.cos(turn),
             np.sin(turn),
         )
-        clear = block and body[LENGTH] > _LEAST_ELONGATION * body[WIDTH]
+        clear = block and body[LENGTH] > io.LEAST_ELONGATION * body[WIDTH]
         counted[:] = 1, 1, 1, sample.fit == "shaft", block, clear
     presence = float(body is not None) if sample.fit == "footprint" else np.nan
     return Example(io.closeups(points, sample.fit), hints, wanted / io.UNITS, counted, np.array(presence))

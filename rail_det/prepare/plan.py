@@ -34,10 +34,11 @@ _TRACK_ROW_M = 4  # between the rows of a centre line that a piece gets
 _SAME_TRACK_M = 0.5  # a track or a later trip this near the route does not widen its pieces
 
 
-def _within(lines: Sequence[tuple[Polyline, float]], xy: np.ndarray) -> np.ndarray:
+def _within(lines: Sequence[tuple[Polyline, float]], xy: np.ndarray, inset: float = 0.0) -> np.ndarray:
     bands = [
-        band(line, line.start - _PASSED_M, line.end + _PASSED_M, *[reach + _PASSED_M] * 2)
+        band(line, line.start - _PASSED_M + inset, line.end + _PASSED_M - inset, *[reach + _PASSED_M] * 2)
         for line, reach in lines
+        if line.length > 2 * inset
     ]
     return np.isin(
         np.arange(len(xy)), shapely.STRtree(shapely.points(xy)).query(np.array(bands, object), "contains")[1]
@@ -72,6 +73,10 @@ class Plan:
     def reaches(self, xy: np.ndarray) -> np.ndarray:
         """Whether each place lies beside a line, if only at its very end."""
         return _within(self.reached, xy)
+
+    def nearly_passes(self, xy: np.ndarray) -> np.ndarray:
+        """Whether each place lies beside a line, and some metres from its end."""
+        return _within(self.reached, xy, 2 * _OVERRUN_M)
 
     def with_tracks(self, tracks: Sequence[np.ndarray]) -> "Plan":
         """With each piece told of the centre lines near it. Those have a row for each metre, and are shaped (n, 3)."""

@@ -32,9 +32,11 @@ def test_a_folder_of_overlapping_tiles(survey, cloud, assets, tmp_path):
         ]
     ):
         write_las(tmp_path / "tiles" / f"{n}.laz", cloud.xyz[keep], "EPSG:32631+5709" if n else UTM)
-    pd.testing.assert_frame_equal(
-        detect_into(tmp_path, tmp_path / "tiles", "--trajectory", survey.trajectory), assets
-    )
+    # Points that come twice make the rail finder split its work otherwise, which moves the track by a millimetre.
+    found = detect_into(tmp_path, tmp_path / "tiles", "--trajectory", survey.trajectory)
+    assert_same_assets(found, assets, 0.01)
+    columns = ["x", "y", "z", "radius_95"]
+    assert np.abs(np.sort(found[columns], axis=0) - np.sort(assets[columns], axis=0)).max() < 0.01
 
 
 @pytest.mark.parametrize(

@@ -144,6 +144,12 @@ def test_a_row_of_cabinets_is_followed_from_its_first(gap, count):
     assert np.array([one.size for one in row]) == pytest.approx(np.tile([1.2, 0.6], (count, 1)), abs=0.1)
 
 
+def test_a_square_cabinet_stands_square_to_the_track():
+    bearing, points = rotation_z(0.7), row_of_cabinets(np.random.default_rng(0), 1.4, 1) * [0.65, 1.3, 1]
+    found = measured(points @ bearing.T, fit="footprint", track=TRACK @ bearing.T)
+    assert np.sin(2 * (found.yaw - 0.7)) == pytest.approx(0, abs=0.02)
+
+
 def test_a_foot_behind_a_platform_is_not_put_on_it_with_confidence():
     rng = np.random.default_rng(0)
     platform, whole = rng.uniform([-2, -2, 1.3], [2, -0.7, 1.3], (600, 3)), shaft(rng, "H")
