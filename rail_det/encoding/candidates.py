@@ -3,7 +3,7 @@
 ``points`` are always a piece's, shaped (n, 4): x, y and z in its frame, and the height above the ground.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol
 
@@ -50,15 +50,8 @@ def _both_ways(networks: Networks, views: np.ndarray, evidence: np.ndarray) -> n
     return verdicts.reshape(2, len(views), -1).mean(axis=0)
 
 
-def verify(networks: Networks, points: np.ndarray, trackside: Trackside, proposals: Candidates) -> Candidates:
-    """The proposals with the verifier's classes, scores and feet.
-
-    The proposer's own score changes with its grid, and so with where the piece was cut. It has no say here.
-    A candidate that is unsure is judged afresh from its foot, and a close call from places around that too.
-    """
-    if not len(proposals.labels):
-        return proposals
-    viewer = Viewer(points)
+def _judged(networks: Networks, viewer: Viewer, trackside: Trackside, proposals: Candidates) -> Candidates:
+    """A candidate that is unsure is judged afresh from its foot, and a close call from places around that too."""
     views = partial(viewer.views, trackside=trackside)
     verdicts = networks.run_verifier(*views(proposals.feet)).astype(float)
     feet = proposals.feet + (trackside.sites(proposals.feet).rotations[:, :2] * verdicts[:, -2:, None]).sum(
@@ -73,6 +66,23 @@ def verify(networks: Networks, points: np.ndarray, trackside: Trackside, proposa
         verdicts[close] = np.mean([verdicts[close], *more], axis=0)
     chances = softmax(verdicts[:, :-2], axis=1)[:, 1:]
     return Candidates(chances.argmax(axis=1), chances.max(axis=1), feet, proposals.boxes)
+
+
+def verify(networks: Networks, points: np.ndarray, trackside: Trackside, proposals: Candidates) -> Candidates:
+    """The proposals with the verifier's classes, scores and feet.
+
+    The proposer's own score changes with its grid, and so with where the piece was cut. It has no say here.
+    """
+    if not len(proposals.labels):
+        return proposals
+    viewer = Viewer(points)
+    found = _judged(networks, viewer, trackside, proposals)
+    if len(either := np.flatnonzero(trackside.side_unknown(proposals.feet))):
+        turned = _judged(networks, viewer, replace(trackside, side=-1), proposals[either])
+        better, chosen = turned.scores > found.scores[either], np.arange(len(found.labels))
+        chosen[either[better]] = len(chosen) + np.flatnonzero(better)
+        found = Candidates.joined([found, turned])[chosen]
+    return found
 
 
 def suppress(found: Candidates, catalogue: Catalogue) -> Candidates:

@@ -5,7 +5,7 @@ cut, on how it was levelled, or on which way the train went.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,7 @@ from rail_det.geometry.frames import invert, transform, unit
 _CARRIED_ON_M = 12.0  # so far beyond a track's end counts as a metre beside it, and twice as far as four
 _NEXT_SEGMENT = 0.05  # for each metre beyond a segment, so that on a curve the one beside the place wins
 _FARTHEST_M = 30.0
+_ON_THE_ROUTE_M = 2.2  # no mast stands so near a track, so the route is off
 # Each value is spread over the two knots next to it, which is easier to learn from than the number.
 _DISTANCE_KNOTS_M = (1.5, 2, 2.5, 3, 4, 6, 9, 14, 21)
 _HEIGHT_KNOTS_M = (-3, -1.2, -0.6, -0.2, 0.3, 0.8, 1.3, 3)  # of the ground; platforms are at 0.3 to 1.2
@@ -48,6 +49,7 @@ class Trackside:
     lines: Sequence[np.ndarray]  # each (n, 3), with rows a few metres apart
     measured: bool  # otherwise the one line is only the route, and its heights mean nothing
     up: np.ndarray = field(default_factory=lambda: np.array([0.0, 0, 1]))
+    side: int = 1  # -1 turns each site to look towards its line
 
     @staticmethod
     def on_the_map(tracks: Sequence[np.ndarray], route: np.ndarray) -> "Trackside":
@@ -85,6 +87,12 @@ class Trackside:
             unit(ahead @ self._to_the_left),
         )
 
+    def side_unknown(self, places: np.ndarray) -> np.ndarray:
+        """Whether each place lies so near a mere route that the track may be on either side of it."""
+        if self.measured:
+            return np.zeros(len(places), bool)
+        return replace(self, measured=True).sites(places).relations[:, 0] < _ON_THE_ROUTE_M
+
     def sites(self, places: np.ndarray) -> Sites:
         """``places`` are shaped (n, 3)."""
         middles, ahead, half, left = self._segments
@@ -93,7 +101,7 @@ class Trackside:
         beyond = np.maximum(np.abs(along) - half, 0)
         apart = np.abs(aside) + (beyond / _CARRIED_ON_M) ** 2 + _NEXT_SEGMENT * beyond
         nearest = apart.argmin(axis=1)
-        away = left[nearest] * np.where(aside[rows, nearest] < 0, -1, 1)[:, None]
+        away = left[nearest] * np.where(aside[rows, nearest] < 0, -self.side, self.side)[:, None]
         behind = np.where((aside * (away @ left.T) < 0) & (beyond < _CARRIED_ON_M), apart, np.inf).min(
             axis=1, initial=_FARTHEST_M
         )
