@@ -53,7 +53,7 @@ def _row_of_cabinets(scene: Scene, world: World, rng: Rng, s: float, t: float) -
     gap, alike = log_uniform(rng, 0.12 - 0.07 * world.variety, 1.2), rng.random() < 0.55
     shape, case, seed = pick(rng, world.cabinets), any_case(rng), rng.integers(2**32)
     spots, place = list[tuple[float, float, float]](), np.array([s, t])
-    for _ in range(1 if rng.random() < 0.6 else rng.integers(2, 6)):
+    for _ in range(1 if rng.random() < 1 - world.row_share else rng.integers(2, 6)):
         mesh, step = shape(np.random.default_rng(seed), case), ahead * case[0 if end_to_end else 1] / 2
         s, t = place = place + step * bool(spots)
         if (

@@ -33,6 +33,7 @@ class World:
     rod_share: float = 0.25  # of the supports
     signals_per_km: float = 3.1
     cabinets_per_km: float = 5.4
+    row_share: float = 0.4  # of the places with a cabinet, where several stand
     stations_per_km: float = 0.8
     overgrown: float = 0.15  # the share of lines
     electrified: float = 1.0  # the share of lines
@@ -127,6 +128,21 @@ TRAINING = replace(
     signals_per_km=28,
     cabinets_per_km=36,
     electrified=0.9,
+)
+
+# What the detector also learns from: rows of cabinets and low signals, among the things that look most like them.
+_LOOKALIKES = (
+    *(clutter.wall_stub, clutter.bin_or_barrel, clutter.low_box, clutter.hut, clutter.heap, clutter.person),
+    *(vegetation.clipped_shrub, poles.telephone, poles.marker),
+)
+ROWS = replace(
+    TRAINING,
+    signals=TRAINING.signals | {signals.dwarf_signal: 3.5},
+    clutter=tuple(replace(one, per_km=4 * one.per_km) if one.build in _LOOKALIKES else one for one in CLUTTER),
+    clutter_amount=1.2,
+    signals_per_km=36,
+    cabinets_per_km=70,
+    row_share=0.65,
 )
 
 # What the measurer also learns from: masts close together, with more kinds of section, and little else.
