@@ -14,7 +14,7 @@ import typer
 from typer import Option
 
 import rail_det
-from rail_det.cli import options, research, surveying
+from rail_det.cli import checking, options, research, surveying
 from rail_det.errors import RailDetError
 
 _OBJECTS_PER_COLLECTION = 50_000
@@ -35,6 +35,8 @@ app = _program(
         surveying.demo,
         surveying.detect,
         surveying.review,
+        checking.limits,
+        checking.clearance,
         surveying.export,
         surveying.compare,
         surveying.finetune,

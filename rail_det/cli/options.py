@@ -63,6 +63,9 @@ LogColumns = Annotated[
 Region = Annotated[Path | None, Option(metavar="FILE", help="A polygon; each visit to it is a trip.")]
 Recipe = Annotated[str, Option(metavar="NAME", help="'default', or 'paper' for exactly what the paper does.")]
 Workers = Annotated[int | None, Option(metavar="N", help="Run on a local Dask cluster of N workers.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster, whose workers share the files.")
+]
 Model = Annotated[
     Path | None, Option(metavar="PATH", help="An ONNX model, a checkpoint, or the folder of either.")
 ]

@@ -30,13 +30,18 @@ def simulate(
         ),
     ] = None,
     flaws: Annotated[bool, Option("--flaws", help="Add some of blur, ghosting, dust and holes.")] = False,
+    intrusions: Annotated[
+        bool, Option("--intrusions", help="Add things in and near the profile, and list all that is in it.")
+    ] = False,
     verbose: opt.Verbose = False,
 ) -> None:
-    """Simulate a labelled survey, its log, and its true feet and tracks."""
+    """Simulate a labelled survey, its log, and its true assets, tracks and wires."""
     with needs_training_stack("simulate"):
         from rail_det.simulate.survey import simulate
-    files = simulate(out, length, runs, seed, world, density, spacing, pose_error, clutter, scanner, flaws)
-    print(f"Wrote {files.scan}, {files.trajectory}, {files.truth}, {files.tracks}")
+    files = simulate(
+        out, length, runs, seed, world, density, spacing, pose_error, clutter, scanner, flaws, intrusions
+    )
+    print("Wrote", ", ".join(map(str, vars(files).values())))
 
 
 def partition(

@@ -26,10 +26,24 @@ def _print_decisions(review: dict[str, Any], folder: Path) -> None:
         print(f"Kept, but without effect as {reason}: {', '.join(list(assets)[:_MOST_IDS])}{more}.")
 
 
+def print_limits(register: "Register", out: Path) -> None:
+    from rail_det.overhead.limits import Limits, exceedances
+    from rail_det.report.text import limits_sentence
+
+    count = len(exceedances(register))
+    print(limits_sentence(Limits.of(register), count) + f" See {out / 'exceedances.csv'}." * (count > 0))
+
+
 def summarise(register: "Register", out: Path) -> None:
     from rail_det.formats.files import read_json
     from rail_det.formats.register import GEOPACKAGE, RECORD, REPORT, REVIEWED
-    from rail_det.report.text import pose_sentence, runs_sentence, search_sentence, track_sentence
+    from rail_det.report.text import (
+        pose_sentence,
+        runs_sentence,
+        search_sentence,
+        track_sentence,
+        wire_sentence,
+    )
 
     counts, record = Counter(register.assets["class"]), register.record
     assets = ", ".join(counted(counts[entry.name], entry.title.lower()) for entry in register.classes_in_use)
@@ -40,11 +54,14 @@ def summarise(register: "Register", out: Path) -> None:
     if register.reviewed is None:
         about = (
             track_sentence(register.tracks),
+            wire_sentence(register.wires, register.tracks),
             search_sentence(record),
             runs_sentence(record),
             pose_sentence(record),
         )
         print(*filter(None, about), sep="\n")
+    if record.get("limits"):
+        print_limits(register, out)
     for warning in record.get("warnings", []):
         _log.warning("%s", warning)
     if register.reviewed is None and (out / REVIEWED / GEOPACKAGE).exists():

@@ -12,12 +12,13 @@ from rail_det.errors import RailDetError, needs_training_stack
 
 
 def demo(out: opt.Out = Path("out/demo"), verbose: opt.Verbose = False) -> None:
-    """Simulate a short survey, and make its register."""
+    """Simulate a short survey, make its register, and check its limits and clearance."""
     with needs_training_stack("demo"):
         from rail_det.demo import demo
     register, scores = demo(out, progress=True)
     print(f"Against the truth of this simulated survey:\n\n{scores}\n")
     summarise(register, out)
+    print(f"Open {out / 'clearance' / 'clearance.html'}")
 
 
 def detect(
@@ -65,12 +66,10 @@ def detect(
     ] = None,
     recipe: opt.Recipe = "default",
     workers: opt.Workers = None,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster, whose workers share the files.")
-    ] = None,
+    scheduler: opt.Scheduler = None,
     verbose: opt.Verbose = False,
 ) -> None:
-    """Make a register of the assets in a survey."""
+    """Make a register of the tracks, contact wires and assets in a survey."""
     from rail_det.detect.survey import detect
     from rail_det.prepare.inputs import Source
 

@@ -128,6 +128,29 @@ class Tiles:
         counts = np.diff(np.searchsorted(index, np.cumsum(self.counts)), prepend=0)
         return Tiles(self.keys, counts, self.records[index], _taken(self.columns, index))
 
+    def above(self, floors: np.ndarray) -> "Tiles":
+        """The distinct points over a height in metres for each cell, shaped (tiles, 256). Runs and columns are lost."""
+        parts = []
+        for records, floor in zip(np.split(self.records, self.starts[1:]), _record_at(floors), strict=False):
+            records = records[records >= floor.min()]
+            parts.append(np.unique(records[records >= floor.take(cells_of(records))] >> PLACE_SHIFT))
+        counts = np.array(list(map(len, parts)), np.int64)
+        return Tiles(self.keys, counts, np.concatenate([self.records[:0], *parts]) << PLACE_SHIFT)
+
+    def counts_between(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        """Of the points in each cell that lie between two heights for each tile, shaped (tiles, 256)."""
+        each = zip(np.split(self.records, self.starts[1:]), _record_at(low), _record_at(high), strict=False)
+        counts = [
+            np.bincount(cells_of(records[(records >= least) & (records < most)]), minlength=256)
+            for records, least, most in each
+        ]
+        return np.reshape(counts, (-1, 256))
+
+    def cell_middles(self) -> np.ndarray:
+        """In the metric frame, shaped (tiles, 256, 2)."""
+        within = (np.column_stack(np.divmod(np.arange(256), 16)) + 0.5) * CELL_M
+        return tile_numbers(self.keys)[:, None] * TILE_M + within
+
     def in_order(self) -> "Tiles":
         """The same points, without their columns, sorted within each tile."""
         parts = [np.sort(part) for part in np.split(self.records, self.starts[1:])]
@@ -161,6 +184,11 @@ class Tiles:
         return Points(
             xyz[inside], runs_of_passes(passes_of(self.records.take(index))), _taken(self.columns, index)
         )
+
+
+def _record_at(z: np.ndarray) -> np.ndarray:
+    """The least record at each height in metres."""
+    return (np.clip(z, -Z_LIMIT_M, Z_LIMIT_M) * 1000 + _Z_ZERO).astype(np.uint64) << Z_SHIFT
 
 
 def passes_of(records: np.ndarray) -> np.ndarray:

@@ -10,10 +10,10 @@ from rail_det.encoding.grid import Candidates
 from rail_det.geometry.boxes import move_boxes
 from rail_det.geometry.frames import invert, transform
 from rail_det.measure.feet import Body
-from rail_det.measure.rows import neighbours, overlap
+from rail_det.measure.rows import in_row_with, neighbours, overlap, score_in_row
 
 _DOUBTFUL_FROM = 0.2  # the score from which a candidate is worth a reviewer's time
-_ROW_REACH_M = 10.0  # along the track, from a sure cabinet
+_ROW_REACH_M = 3.0  # along the track, from a sure cabinet
 
 
 def propose(scan: PieceScan) -> Candidates:
@@ -44,15 +44,20 @@ def _rows_of(scan: PieceScan, label: int, found: Candidates) -> Candidates:
             bodies.append(body)
             scores.append(score)
     threshold = scan.model.info.thresholds[scan.model.info.catalogue.names[label]]
-    for body, score in list(zip(bodies, scores, strict=True)):
-        if score >= threshold:
-            x, points = transform(invert(matrix), body.foot)[0], scan.levelled.points
-            row = neighbours(
-                body, bodies, transform(matrix, points[np.abs(points[:, 0] - x) < _ROW_REACH_M, :3]), measure
-            )
-            verdicts = scan.verified(_as_candidates(scan, label, row, [score] * len(row)))
-            bodies += row
-            scores += (np.minimum(verdicts.scores, score) * (verdicts.labels == label)).tolist()
+    sure = [n for n, score in enumerate(scores) if score >= threshold]
+    for n in sure:  # which grows along each row
+        x, points = transform(invert(matrix), bodies[n].foot)[0], scan.levelled.points
+        around = transform(matrix, points[np.abs(points[:, 0] - x) < _ROW_REACH_M, :3])
+        row = neighbours(bodies[n], bodies, around, measure)
+        verdicts = scan.verified(_as_candidates(scan, label, row, [scores[n]] * len(row)))
+        bodies += row
+        scores += (np.minimum(verdicts.scores, scores[n]) * (verdicts.labels == label)).tolist()
+        for other in set(range(len(bodies))) - set(sure):
+            raised = min(score_in_row(scores[other]), scores[n])
+            if raised >= threshold and in_row_with(bodies[n], bodies[other]):
+                scores[other] = raised
+            if scores[other] >= threshold:
+                sure.append(other)
     return _as_candidates(scan, label, bodies, scores)
 
 

@@ -11,9 +11,13 @@ from rail_det.formats.assets import POINTED_RADIUS_M
 from rail_det.formats.pictures import pack_points
 from rail_det.geometry.boxes import move_boxes
 from rail_det.geometry.frames import heading_of, rotation_z, transform, turned
+from rail_det.measure import shafts
+from rail_det.measure.feet import Body
 from rail_det.measure.rules import failed_check
 
 _BOX_CENTRE_RADIUS_M = 0.6  # holds 95 in 100 of errors whose RMS is a third of a metre
+_MOST_HEIGHT_95_M, _MOST_LEAN_95 = 0.7, 0.009  # a mast's height or lean that is less sure is not given
+_SIZES = ("length", "width", "height", "heading")
 _HEADING_REACH_M = 4.0  # along the track each way
 _SURROUNDINGS_M = 8.0  # each way from a foot, in which a mast's arm may lie
 _PREVIEW_MARGIN_M = 1.0  # under the foot, and above the class's reach
@@ -65,14 +69,36 @@ def _surroundings(scan: PieceScan, detection: Detection) -> np.ndarray:
     return near @ (map_from_track.T @ matrix[:3, :3]).T + (matrix[:3, 3] - detection.foot) @ map_from_track
 
 
+def _with_shaft(scan: PieceScan, detection: Detection, body: Body) -> Detection:
+    """A mast's box is its section, its height and the direction of its arm."""
+    x, y, _ = scan.trackside.sites(body.foot[None]).rotations[0, 1]
+    shaft = shafts.measure_shaft(
+        body, scan.tiles.around(body.foot[:2], shafts.REACH_M).xyz, float(np.arctan2(y, x))
+    )
+    height_95, sizes = float(np.hypot(shaft.top_95, body.z_95)), np.array([*shaft.size, shaft.top, shaft.yaw])
+    sure = np.isfinite(sizes) & [True, True, height_95 < _MOST_HEIGHT_95_M, True]
+    leans = body.lean_95 < _MOST_LEAN_95
+    return replace(
+        detection,
+        box=(*body.foot.tolist(), *np.where(np.isfinite(sizes), sizes, detection.box[3:]).tolist()),
+        guessed=tuple(name for name, known in zip(_SIZES, sure, strict=True) if not known),
+        height_95=height_95 if sure[2] else None,
+        lean=tuple(body.lean.tolist()) if leans else None,
+        lean_95=body.lean_95 if leans else None,
+    )
+
+
 def fit_foot(scan: PieceScan, detection: Detection) -> Detection:
-    """Measure the foot on the unthinned points."""
+    """Measure the foot, and a mast's shaft, on the unthinned points."""
     guess, fit = (
         transform(scan.levelled.map_from_piece, np.array(detection.proposal)),
         _class_of(scan, detection).foot_fit,
     )
     if (body := scan.measured(fit, guess)) is None:
-        return replace(detection, foot=tuple(guess.tolist()), method="detector")
+        guessed = _SIZES if fit == "shaft" else ()
+        return replace(detection, foot=tuple(guess.tolist()), method="detector", guessed=guessed)
+    if fit == "shaft":
+        detection = _with_shaft(scan, detection, body)
     doubt = "foot unclear" if body.radius_95 > POINTED_RADIUS_M else ""  # a reviewer would do better
     body = body.with_pose(scan.pose.at(body.foot[:2]))
     return replace(

@@ -20,10 +20,12 @@ from rail_det.formats.crs import EPOCHS
 from rail_det.formats.model import model_file
 from rail_det.formats.outputs import checksum
 from rail_det.formats.register import Register
+from rail_det.formats.tracks import track_table
 from rail_det.jobs.executors import start_workers
 from rail_det.jobs.timing import Stopwatch
 from rail_det.jobs.work import working_in
 from rail_det.measure.feet import load_measurer
+from rail_det.overhead.finding import measure_wires
 from rail_det.prepare.inputs import Inputs, Source
 from rail_det.register.history import home_of, read_history
 from rail_det.report.publishing import check_destination, publish_detected
@@ -83,6 +85,9 @@ def detect(
                     layout, source.half_width if math.isinf(settings.model.reach_m) else source.reach_m
                 )
                 left_out = not_searched(layout, plan, store, pool)
+                tracks = track_table(layout.tracks, reference)
+            with timed("wires"):
+                wires = measure_wires(tracks, reference, store, pool)
             with timed("pieces"):
                 results = detect_pieces(inputs, store, plan, settings, work, pool)
         check_inputs(inputs, store, plan, results, bool(layout.tracks))
@@ -96,7 +101,7 @@ def detect(
         record = run_record(inputs, store.surveyed, plan, settings, counting, epoch)
         record["runs_apart"] = agreement.to_json()
         record |= {"searched_share": round(searched_share(store, plan), 3)} | timings(timed.seconds, results)
-        register = assemble(detections, results, plan, layout.tracks, left_out, reference, catalogue, record)
+        register = assemble(detections, results, plan, tracks, wires, left_out, reference, catalogue, record)
         register.record["warnings"] = warnings_about(register)
         with timed("write"):
             return publish_detected(register, out, [scan.path for scan in inputs.survey.scans], earlier)

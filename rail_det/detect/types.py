@@ -67,6 +67,10 @@ class Detection:
     radius_95: float
     method: str
     z_95: float | None = None
+    height_95: float | None = None
+    lean: Vector | None = None  # x and y, for each metre up
+    lean_95: float | None = None
+    guessed: tuple[str, ...] = ()  # the box's columns that could not be measured, and stay empty
     runs: int = 1
     points: int = 0
     doubt: str = ""  # why it goes to review and not into the register

@@ -1,5 +1,7 @@
 """Score the tracks that were found against the true ones. Both tables have the columns of ``tracks.csv``."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from scipy.spatial import cKDTree
@@ -8,14 +10,18 @@ from rail_det.geometry.frames import unit
 
 FOUND_WITHIN_M = 0.1
 _SAME_LEVEL_M = 0.5
+_LONGEST_STEP_M = 1.5  # between two rows of one line; a wire's table skips what was not found
 _NEIGHBOURS = 6  # rows to try, so that two tracks at a turnout are both among them
 
 
-def _differences(rows: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
+def differences(
+    rows: pd.DataFrame, others: pd.DataFrame, more: Sequence[str] = ("gauge", "cant")
+) -> pd.DataFrame:
     """For each row, the others' values at the nearest place on their lines less its own, and the distance in plan."""
-    columns = [name for name in ("x", "y", "z", "gauge", "cant") if name in rows and name in others]
+    columns = [name for name in ("x", "y", "z", *more) if name in rows and name in others]
     own, theirs = rows[columns].to_numpy(float), others[columns].to_numpy(float)
-    starts = np.flatnonzero(others["track"].to_numpy()[1:] == others["track"].to_numpy()[:-1])
+    joined = np.hypot(*np.diff(theirs[:, :2], axis=0).T) < _LONGEST_STEP_M
+    starts = np.flatnonzero(joined & (np.diff(others["track"].to_numpy()) == 0))
     if not len(starts) or not len(rows):
         return pd.DataFrame(np.nan, rows.index, columns).assign(plan=np.inf)
     middles = (theirs[starts, :2] + theirs[starts + 1, :2]) / 2
@@ -39,8 +45,8 @@ def _differences(rows: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
 def outcomes(found: pd.DataFrame, truth: pd.DataFrame, within: float = FOUND_WITHIN_M) -> pd.DataFrame:
     """A row for each true metre that counts, ``hit`` or ``miss`` and with its errors, and for each ``false`` one."""
     counted = truth.get("plain", True) & truth.get("in_survey", pd.Series(True, truth.index))
-    errors = _differences(truth, found)[counted].assign(track=truth["track"], x=truth["x"], y=truth["y"])
-    false = found[_differences(found, truth)["plan"] > 2 * within][["track", "x", "y"]]
+    errors = differences(truth, found)[counted].assign(track=truth["track"], x=truth["x"], y=truth["y"])
+    false = found[differences(found, truth)["plan"] > 2 * within][["track", "x", "y"]]
     return pd.concat(
         [
             errors.assign(outcome=np.where(errors["plan"] <= within, "hit", "miss")),
@@ -65,4 +71,4 @@ def figures(rows: pd.DataFrame) -> dict[str, float]:
 
 def distances(places: pd.DataFrame, tracks: pd.DataFrame) -> np.ndarray:
     """In plan, from each place to the nearest of the tracks."""
-    return _differences(places[["x", "y"]], tracks)["plan"].to_numpy()
+    return differences(places[["x", "y"]], tracks)["plan"].to_numpy()

@@ -11,6 +11,14 @@ FEWEST_POINTS = 50  # an asset with fewer counts neither way
 _EDGE_M = 0.5  # and so does one this near the corridor's edge
 
 
+def _shaft_errors(hits: pd.DataFrame, aims: pd.DataFrame) -> dict[str, np.ndarray]:
+    """In metres, and in mm/m as the length of the difference of two leans. NaN where either table has none."""
+    height, lean, bearing = hits.reindex(columns=["height", "lean", "lean_bearing"]).to_numpy(float).T
+    true_height, x, y = aims.reindex(columns=["height", "lean_x", "lean_y"]).to_numpy(float).T
+    apart = lean * np.sin(np.radians(bearing)) - x, lean * np.cos(np.radians(bearing)) - y
+    return {"height_error": height - true_height, "lean_error": np.hypot(*apart)}
+
+
 def outcomes(assets: pd.DataFrame, truth: pd.DataFrame, half_width: float = 15.0) -> pd.DataFrame:
     """A row for each hit, miss and false asset. Hits have the foot's ``error``, its ``dz`` and ``radius_95``."""
     rows = []
@@ -32,6 +40,7 @@ def outcomes(assets: pd.DataFrame, truth: pd.DataFrame, half_width: float = 15.0
                 shape=aims["shape"].to_numpy(),
                 error=np.hypot(dx, dy),
                 dz=dz,
+                **_shaft_errors(hits, aims),
                 true_x=aims["x"].to_numpy(),
                 true_y=aims["y"].to_numpy(),
             ),
@@ -54,6 +63,10 @@ def outcomes(assets: pd.DataFrame, truth: pd.DataFrame, half_width: float = 15.0
         "radius_95",
         "z_95",
         "track_distance",
+        "height_error",
+        "height_95",
+        "lean_error",
+        "lean_95",
         "true_x",
         "true_y",
     ]
@@ -76,6 +89,18 @@ def figures(rows: pd.DataFrame) -> dict[str, float]:
         "median radius cm": 100 * hits["radius_95"].median(),
         "z_95 covers %": 100 * (hits["dz"].abs() <= hits["z_95"]).mean(),
     }
+
+
+def shaft_figures(rows: pd.DataFrame) -> dict[str, float]:
+    """For the masts that were found: how many have a height and a lean, and how good those are."""
+    masts = rows[(rows["outcome"] == "hit") & (rows["class"] == "mast")]
+    found: dict[str, float] = {"masts": len(masts)}
+    for name, unit, scale in (("height", "cm", 100), ("lean", "mm/m", 1)):
+        given = masts.dropna(subset=f"{name}_error")
+        found[f"with {name} %"] = 100 * len(given) / (len(masts) or np.nan)
+        found[f"{name} {unit}"] = scale * np.sqrt((given[f"{name}_error"] ** 2).mean())
+        found[f"{name}_95 holds %"] = 100 * (given[f"{name}_error"].abs() <= given[f"{name}_95"]).mean()
+    return found
 
 
 def table(rows: pd.DataFrame, by: str = "class") -> pd.DataFrame:

@@ -8,7 +8,7 @@ import shapely
 
 from rail_det.exports.handover import Handover
 from rail_det.formats import tables
-from rail_det.formats.assets import feet
+from rail_det.formats.assets import feet, with_feet
 from rail_det.formats.register import in_scan_crs
 from rail_det.formats.register_writer import measured_footprints
 from rail_det.formats.tracks import centre_lines
@@ -19,6 +19,8 @@ def write_geopackage(handover: Handover, path: Path) -> None:
     register, assets, crs = handover.register, handover.assets(), handover.reprojection.target
     about = {key: str(value) for key, value in handover.record.items()}
     write_layer(path, "assets", assets, shapely.points(feet(assets)), "Point Z", crs, dataset_metadata=about)
+    wires = with_feet(register.wires, handover.convert(feet(register.wires)), crs)
+    write_layer(path, "wires", wires, shapely.points(feet(wires)), "Point Z", crs)
     height = float(np.mean([piece.map_from_piece[2][3] for piece in register.pictures.pieces]))
     for name, table, shapes, kind in (
         ("footprints", *measured_footprints(register.assets), "Polygon"),

@@ -32,28 +32,29 @@ class Handover:
             shapes, lambda xy: self.convert(np.column_stack([xy, np.full(len(xy), height)]))[:, :2]
         )
 
-    def _ahead(self) -> np.ndarray:
-        """A metre along each asset's heading, shaped (n, 2) in the target's x and y. NaN where it has none."""
+    def _ahead(self, column: str) -> np.ndarray:
+        """A metre along a bearing of each asset, shaped (n, 2) in the target's x and y. NaN where it has none."""
         table = self.register.assets
-        bearing = np.radians(table["heading"].to_numpy())
+        bearing = np.radians(table[column].to_numpy())
         step = np.nan_to_num(np.column_stack([np.sin(bearing), np.cos(bearing), 0 * bearing]))
         ahead = (self.convert(feet(table) + step) - self.convert(feet(table)))[:, :2]
         return np.where(np.isnan(bearing)[:, None], np.nan, ahead)
 
-    def yaws(self) -> np.ndarray:
-        """The register's headings as a drawing needs them: radians from the target's x towards its y, or else 0."""
-        x, y = self._ahead().T
+    def yaws(self, column: str = "heading") -> np.ndarray:
+        """The register's bearings as a drawing needs them: radians from the target's x towards its y, or else 0."""
+        x, y = self._ahead(column).T
         return np.nan_to_num(np.arctan2(y, x))
 
     def assets(self) -> pd.DataFrame:
-        """The register's columns: feet and headings converted, and radii grown by the conversion's accuracy."""
+        """The register's columns: feet and bearings converted, and radii grown by the conversion's accuracy."""
         table, target = self.register.assets, self.reprojection.target
         xyz = self.convert(feet(table))
         if self.reprojection.transformer is not None:
-            east, north = (self._ahead() @ compass_from(axes_of(target))).T
-            east = east * np.cos(np.radians(xyz[:, 1])) if horizontal(target).is_geographic else east
-            radius = np.hypot(table["radius_95"], self.reprojection.accuracy).round(3)
-            table = table.assign(heading=np.degrees(np.arctan2(east, north)).round(1) % 180, radius_95=radius)
+            table = table.assign(radius_95=np.hypot(table["radius_95"], self.reprojection.accuracy).round(3))
+            for name, turn in (("heading", 180), ("lean_bearing", 360)):
+                east, north = (self._ahead(name) @ compass_from(axes_of(target))).T
+                east = east * np.cos(np.radians(xyz[:, 1])) if horizontal(target).is_geographic else east
+                table[name] = np.degrees(np.arctan2(east, north)).round(1) % turn
         return with_feet(table, xyz, target)[list(COLUMNS)]
 
     def require_a_grid(self, kind: str) -> None:

@@ -16,11 +16,11 @@ from pyproj import CRS
 
 from rail_det.catalogue import AssetClass
 from rail_det.exports.handover import Handover
-from rail_det.formats.assets import Row, feet, rows_of
+from rail_det.formats.assets import SCHEDULED, Row, feet, rows_of
 from rail_det.formats.crs import horizontal, units, vertical
 
 _MARKER_M = (0.3, 0.3, 0.1)  # a flat plate stands for an asset whose size was not measured
-_LENGTHS = ("chainage", "offset", "radius_95", "track_distance", "z_95")
+_LENGTHS = ("chainage", "offset", "radius_95", "track_distance", "z_95", "height_95", *SCHEDULED)
 
 
 def _guid(*names: str) -> str:
@@ -89,12 +89,15 @@ def _georeference(model: Any, context: Any, handover: Handover, origin: np.ndarr
     model.createIfcMapConversion(context, projected, *(origin / unit).tolist(), 1.0, 0.0, 1 / unit)
 
 
-def _body(model: Any, context: Any, asset: Row, asset_class: AssetClass, reach: float) -> Any:
-    """A simple solid to be seen by: a cabinet's box, a post, or a rod that rises towards its mast."""
+def _body(
+    model: Any, context: Any, asset: Row, asset_class: AssetClass, reach: float, lean_yaw: float
+) -> Any:
+    """A simple solid to be seen by: a cabinet's box, a post that may lean, or a rod that rises to its mast."""
     size, way = _MARKER_M[:2], np.array([0, 0, _MARKER_M[2]])
     if None not in (asset["length"], asset["width"], asset["height"]):
         size = asset_class.ifc_section_m or (asset["length"], asset["width"])
         way = np.array([reach if asset_class.tied_to else 0.0, 0.0, max(asset["height"], _MARKER_M[2])])
+        way[:2] += way[2] * (asset["lean"] or 0) / 1000 * np.array([np.cos(lean_yaw), np.sin(lean_yaw)])
     profile = model.createIfcRectangleProfileDef("AREA", None, None, *size)
     solid = model.createIfcExtrudedAreaSolid(
         profile,
@@ -136,8 +139,13 @@ def write_ifc(handover: Handover, path: Path) -> None:
     bearing = np.radians(own["heading"])
     reaches = 2 * (own["box_dx"] * np.sin(bearing) + own["box_dy"] * np.cos(bearing))
     elements = []
-    for asset, at, yaw, reach in zip(
-        rows_of(assets), metres - origin, handover.yaws(), reaches.fillna(0), strict=True
+    for asset, at, yaw, lean_yaw, reach in zip(
+        rows_of(assets),
+        metres - origin,
+        handover.yaws(),
+        handover.yaws("lean_bearing"),
+        reaches.fillna(0),
+        strict=True,
     ):
         asset_class = handover.register.catalogue[asset["class"]]
         element = model.create_entity(
@@ -152,12 +160,25 @@ def write_ifc(handover: Handover, path: Path) -> None:
             railway.ObjectPlacement,
             _placement(model, at, yaw),
         )
-        element.Representation = _body(model, body, asset, asset_class, reach)
+        element.Representation = _body(model, body, asset, asset_class, reach, lean_yaw - yaw)
         _properties(
             model,
             element,
             "RailDet_Asset",
-            {key: asset[key] for key in (*_LENGTHS, "score", "points", "runs", "method", "review")},
+            {
+                key: asset[key]
+                for key in (
+                    *_LENGTHS,
+                    "lean",
+                    "lean_bearing",
+                    "lean_95",
+                    "score",
+                    "points",
+                    "runs",
+                    "method",
+                    "review",
+                )
+            },
         )
         elements.append(element)
     if elements:

@@ -23,6 +23,8 @@ DERIVED_LAYERS = (
     "absent",
     "footprints",
     "tracks",
+    "wires",
+    "exceedances",
     "centre_lines",
     "corridor",
     "observed",

@@ -23,13 +23,20 @@ COLUMNS: dict[str, Any] = {
     ),
     **{"points": "Int64", "runs": "Int64", "method": object, "review": object},
     **{"line": "Int64", "track": "Int64", "track_distance": float, "z_95": float},
+    **dict.fromkeys(
+        ("lean", "lean_bearing", "span", "wire_height", "stagger", "height_95", "lean_95"), float
+    ),
 }
 LOCATED = ("line", "chainage", "offset", "track", "track_distance")  # what follows from the foot
+SCHEDULED = ("span", "wire_height", "stagger")  # what follows from it, the wires and the other masts
 ALONG_THE_LINE = ["line", "chainage", "offset"]
 # In the GeoPackage only: the box's centre and bottom from the foot, in metres.
 BOX_OFFSETS = ["box_dx", "box_dy", "box_dz"]
 _ALL = COLUMNS | dict.fromkeys(BOX_OFFSETS, float)
-_MEASURED_AS_ITS_CLASS = ("length", "width", "height", "heading", "points", "z_95", *BOX_OFFSETS)
+_MEASURED_AS_ITS_CLASS = (
+    *("length", "width", "height", "heading", "points", "z_95", *BOX_OFFSETS),
+    *("height_95", "lean", "lean_bearing", "lean_95"),
+)
 POINTED_RADIUS_M = 0.5  # of a foot that a person pointed at in a plan of 0.25 m pixels
 BY_REVIEWER = "reviewer"  # its method
 

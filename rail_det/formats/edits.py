@@ -11,7 +11,7 @@ from pyproj import CRS
 
 from rail_det.catalogue import Catalogue
 from rail_det.errors import RailDetError
-from rail_det.formats.assets import LOCATED, Change, Row, rows_of, table_of
+from rail_det.formats.assets import LOCATED, SCHEDULED, Change, Row, rows_of, table_of
 from rail_det.formats.crs import MetricFrame, same_plan
 from rail_det.formats.files import digest
 
@@ -83,8 +83,8 @@ def read_rows(
             # The point counts. Where that was left alone, so does a coordinate typed into its column.
             point = point if _apart(point, was) else cells
             point = [now if _apart([now], [old]) else old for now, old in zip(point, was, strict=True)]
-        else:  # a point that was copied from another brings that one's chainage
-            row |= dict.fromkeys(LOCATED)
+        else:  # a point that was copied from another brings that one's chainage and span
+            row |= dict.fromkeys((*LOCATED, *SCHEDULED))
         foot = {axis: None if np.isnan(value) else value for axis, value in zip("xyz", point, strict=True)}
         rows[number] = (before or {}) | row | foot
     return rows

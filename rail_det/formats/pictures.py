@@ -28,6 +28,12 @@ def _text(data: bytes) -> str:
     return base64.b64encode(data).decode()
 
 
+def png_text(image: Image.Image) -> str:
+    """Of an image with a palette of up to 16 colours. The first is transparent."""
+    image.save(stream := io.BytesIO(), "PNG", transparency=0, bits=4, compress_level=4)
+    return _text(stream.getvalue())
+
+
 def pack_points(points: np.ndarray, core_m: float) -> str:
     """Points, (n, 3) from a foot, as int16 centimetres. They are shuffled, so any first part is a fair sample."""
     heights, out = points[:, 2], np.hypot(points[:, 0], points[:, 1])
@@ -48,7 +54,7 @@ def _pack_plan(points: np.ndarray, window: Sequence[float]) -> str:
         np.ravel_multi_index(cells, shades.shape, mode="clip"),
         np.searchsorted(_SHADES_M, points[:, 3]).astype(np.uint8),
     )
-    image, stream = Image.frombytes("P", (shades.shape[1], shades.shape[0]), shades.tobytes()), io.BytesIO()
+    image = Image.frombytes("P", (shades.shape[1], shades.shape[0]), shades.tobytes())
     image.putpalette(
         [
             channel
@@ -56,8 +62,7 @@ def _pack_plan(points: np.ndarray, window: Sequence[float]) -> str:
             for channel in (grey, grey + 6, grey + 14)
         ]
     )
-    image.save(stream, "PNG", transparency=0, bits=4, compress_level=4)
-    return _text(stream.getvalue())
+    return png_text(image)
 
 
 def _ground_places(window: Sequence[float]) -> np.ndarray:

@@ -16,21 +16,33 @@ from rail_det.catalogue import Catalogue
 from rail_det.errors import RailDetError
 from rail_det.formats import geopackage, register_v1
 from rail_det.formats.additions import METADATA, PICTURES, Additions, Inherited, read_additions
-from rail_det.formats.assets import Row, added_row, feet, rows_of, split, table_of, typed, with_feet
+from rail_det.formats.assets import (
+    SCHEDULED,
+    Row,
+    added_row,
+    feet,
+    rows_of,
+    split,
+    table_of,
+    typed,
+    with_feet,
+)
 from rail_det.formats.crs import MetricFrame
 from rail_det.formats.edits import difference, read_rows
 from rail_det.formats.files import read_json
 from rail_det.formats.pictures import Pictures, PiecePicture
 from rail_det.formats.review import Decision, review_from_json
 from rail_det.formats.scans import Survey, open_survey
+from rail_det.formats.schedule import scheduled
 from rail_det.formats.tracks import typed_tracks
 from rail_det.formats.transaction import recover
 from rail_det.formats.vectors import gdal_errors, read_layers
 from rail_det.formats.versions import Content, Format
+from rail_det.formats.wires import typed_wires
 from rail_det.geometry.chainage import LinearReference
 
 GEOPACKAGE, CSV, REPORT, RECORD = "assets.gpkg", "assets.csv", "report.html", "run.json"
-TRACKS, REVIEWED, DECISION_RECORD = "tracks.csv", "reviewed", "decision_record.json"
+REVIEWED, DECISION_RECORD = "reviewed", "decision_record.json"
 NOT_SCANNED = "not scanned"  # one reason for a gap
 REGISTER = Format("register", 2, {1: register_v1.migrate})
 
@@ -71,6 +83,7 @@ class Register:
     linear_reference: LinearReference
     routes: list[np.ndarray]  # each (n, 4): x, y, chainage and offset
     tracks: pd.DataFrame  # a row for each metre; none where no rails were found
+    wires: pd.DataFrame  # a row for each metre of contact wire
     corridor: np.ndarray  # polygons
     observed: np.ndarray  # polygons
     gaps: pd.DataFrame  # start, end, length, reason and line (its shape) of each stretch that was not covered
@@ -93,7 +106,14 @@ class Register:
         return {row["id"]: row for table in (self.assets, self.doubtful) for row in rows_of(table)}
 
     def with_rows(self, rows: Sequence[Row]) -> "Register":
-        assets, doubtful = split(table_of(rows))
+        """A mast's span and wire follow the new rows, unless a person has set them."""
+        before, table = self.rows, table_of(rows)
+        table = scheduled(table, self.tracks, self.wires, self.catalogue)
+        for n, row in enumerate(rows):
+            for name in SCHEDULED:
+                if row.get(name) != before.get(row["id"], {}).get(name):
+                    table.loc[n, name] = row[name]
+        assets, doubtful = split(table)
         return replace(self, assets=assets, doubtful=doubtful)
 
     @property
@@ -173,8 +193,11 @@ def _tables(stored: Content) -> dict[str, pd.DataFrame]:
     }
 
 
-def _tracks(layer: pd.DataFrame | None, frame: MetricFrame) -> pd.DataFrame:
-    table = typed_tracks(None if layer is None else layer.dropna(subset=["line", "track", "x", "y", "z"]))
+def _by_metre(layer: pd.DataFrame | None, frame: MetricFrame) -> pd.DataFrame | None:
+    """A layer of tracks or wires, in the metric frame."""
+    if layer is None:
+        return None
+    table = pd.DataFrame(layer).dropna(subset=["line", "track", "x", "y", "z"])
     return table.assign(**dict(zip("xyz", frame.to_metres(feet(table)).T, strict=True)))
 
 
@@ -194,7 +217,8 @@ def _register(stored: Content, layers: Mapping[str, Any], path: Path) -> Registe
         identity=Identity(**stored["identity"]),
         linear_reference=LinearReference.from_json(stored["linear_reference"]),
         routes=[np.array(route) for route in stored["routes"]],
-        tracks=_tracks(layers.get("tracks"), frame),
+        tracks=typed_tracks(_by_metre(layers.get("tracks"), frame)),
+        wires=typed_wires(_by_metre(layers.get("wires"), frame)),
         corridor=corridor,
         observed=observed,
         gaps=gaps.reset_index(drop=True).assign(line=lines),
@@ -222,7 +246,7 @@ def open_register(path: Path) -> RegisterFile:
             "corridor",
             "observed",
             "not_covered",
-            *({"tracks"} & set(stored["layers"])),
+            *({"tracks", "wires"} & set(stored["layers"])),
         ]
         layers = read_layers(path, names, fid_as_index=True)
         register = _register(stored, layers, path)

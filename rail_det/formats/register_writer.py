@@ -104,12 +104,13 @@ def _metadata(register: Register, layers: dict[str, str], inherited: Inherited) 
     }
 
 
-def _write_layers(register: Register, path: Path) -> list[str]:
+def _write_layers(register: Register, tables: dict[str, pd.DataFrame], path: Path) -> list[str]:
     """The layers that people look at. Returns their names."""
     frame = register.frame
     names = [name for name in ASSET_LAYERS if name != "absent" or len(register.absent)]
-    for name in [*names, "tracks"]:
-        table = in_scan_crs(getattr(register, name), frame)
+    for name, table in (
+        {name: in_scan_crs(getattr(register, name), frame) for name in names} | tables
+    ).items():
         write_layer(path, name, table, shapely.points(feet(table)), "Point Z", frame.crs)
     shapes: dict[str, tuple[Any, Any, str]] = {
         "footprints": (*measured_footprints(register.assets), "Polygon"),
@@ -122,20 +123,24 @@ def _write_layers(register: Register, path: Path) -> list[str]:
         write_layer(path, name, columns, frame.shapes_to_scan(np.asarray(geometry, object)), kind, frame.crs)
     if register.reviewed is not None:
         write_layer(path, "decisions", decisions_table(register.reviewed), None, None, None)
-    return [*names, "tracks", *shapes, *(["decisions"] if register.reviewed else [])]
+    return [*names, *tables, *shapes, *(["decisions"] if register.reviewed else [])]
 
 
 def write_geopackage(
     register: Register,
+    tables: dict[str, pd.DataFrame],
     path: Path,
     own: Additions | None = None,
     sources: Sequence[Additions] = (),
     id_today: Callable[[str], str] = str,
 ) -> None:
-    """``own`` are the additions of the file that this one replaces, and ``sources`` those that it inherits."""
+    """``tables`` are its further layers of points, in the scan's CRS.
+
+    ``own`` are the additions of the file that this one replaces, and ``sources`` those that it inherits.
+    """
     inherited_layers = start_file(path, own, sources)
     columns, inherited_cells = merged_columns(own, sources, id_today)
-    written = _write_layers(register, path)
+    written = _write_layers(register, tables, path)
     with geopackage.editing(path) as database:
         checksums = {
             name: geopackage.layer_checksum(database, name) for name in DERIVED_LAYERS if name in written

@@ -209,10 +209,12 @@ def read_table(
     needs: str,
     wanted: Callable[[list[str]], Iterable[str | None]] | None = None,
     thins: bool = False,
+    totals: bool = True,
 ) -> pd.DataFrame:
     """A table's cells as text, indexed by line number. A long one that ``thins`` gives evenly spread rows.
 
     ``suffices`` says whether some names are those of the header. Without it the columns are numbered.
+    ``totals`` is whether a last row may sum up the others, and is then dropped.
     """
     check_size(path, MOST_BYTES_THINNED if thins else _MOST_BYTES)
     with open_text(path) as file:
@@ -239,7 +241,8 @@ def read_table(
                 cells.append(tuple(row[n].strip() if n < len(row) else "" for n in columns))
         except (csv.Error, UnicodeError) as error:
             raise RailDetError(f"{path} is not a table ({one_line(error)}).") from error
-    return _without_totals(pd.DataFrame(cells, index, list(columns.values()), dtype=str), labelled)
+    table = pd.DataFrame(cells, index, list(columns.values()), dtype=str)
+    return _without_totals(table, labelled) if totals else table
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:

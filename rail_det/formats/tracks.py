@@ -23,8 +23,9 @@ def typed_tracks(table: pd.DataFrame | None = None) -> pd.DataFrame:
     return pd.DataFrame(table, columns=list(TRACK_COLUMNS)).astype(TRACK_COLUMNS).reset_index(drop=True)
 
 
-def _rows(number: int, track: Track, reference: LinearReference) -> pd.DataFrame:
-    guides, xy = [guide for guide in reference.guides if guide.track == number], track.xyz[:, :2]
+def _counted(number: int, xy: np.ndarray, reference: LinearReference) -> tuple[np.ndarray, ...]:
+    """For each row of a track: its line's index, its chainage, and 1 where that rises or else -1."""
+    guides = [guide for guide in reference.guides if guide.track == number]
     line = np.array([guide.line for guide in guides])
     line = (
         line[Polylines([guide.course for guide in guides]).nearest(xy).which]
@@ -37,6 +38,11 @@ def _rows(number: int, track: Track, reference: LinearReference) -> pd.DataFrame
         stations = own.course.locate(xy)[0]
         chainage[line == n] = np.where(own.reaches(stations), own.chainage(stations), np.nan)[line == n]
         way[line == n] = np.where(np.gradient(stations) < 0, -1, 1)[line == n]
+    return line, chainage, way
+
+
+def _rows(number: int, track: Track, reference: LinearReference) -> pd.DataFrame:
+    line, chainage, way = _counted(number, track.xyz[:, :2], reference)
     # Left is left of rising chainage, also where a track comes back against it from a balloon loop.
     gauge, cant = np.where(track.measured, [track.gauge, track.cant * way], np.nan).round(4)
     columns = line + 1, number, chainage.round(3), *track.xyz.T, gauge, cant, track.measured
@@ -47,6 +53,13 @@ def track_table(tracks: Sequence[Track], reference: LinearReference) -> pd.DataF
     """In the metric frame. The tracks are those that the reference numbers."""
     tables = [_rows(number, track, reference) for number, track in enumerate(tracks, 1)]
     return typed_tracks(pd.concat(tables) if tables else None)
+
+
+def chainage_rises(rows: pd.DataFrame, reference: LinearReference) -> np.ndarray:
+    """Whether it does at each of one track's rows. Where it plainly does, the reference is not asked."""
+    if (np.diff(rows["chainage"]) > 0).all():
+        return np.ones(len(rows), bool)
+    return _counted(int(rows["track"].iloc[0]), feet(rows)[:, :2], reference)[2] > 0
 
 
 def centre_lines(tracks: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:

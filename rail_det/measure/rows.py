@@ -9,7 +9,8 @@ from rail_det.measure.closeups import BEYOND_END_M
 from rail_det.measure.feet import Body
 
 _LEAST_PRESENCE = 0.5
-_LONGEST_ROW = 12
+_CLEAR_PRESENCE, _CLEAR_RADIUS_M, _LOWEST_CASE_M, _WIDEST_GAP_M = 0.85, 0.25, 0.85, 1.6
+_ROW_ODDS = 15.0
 _BODY_HEIGHTS_M, _BODY_REACH_M, _FEWEST_POINTS = (0.5, 2.2), 0.45, 6  # of what is worth a look
 
 
@@ -34,19 +35,26 @@ def _next_to(body: Body, xyz: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def neighbours(
-    first: Body, known: list[Body], xyz: np.ndarray, measure: Callable[[np.ndarray], Body | None]
+    body: Body, known: list[Body], xyz: np.ndarray, measure: Callable[[np.ndarray], Body | None]
 ) -> list[Body]:
-    """The rest of one cabinet's row, without those that are ``known``. ``xyz`` are points on the map, thinned or not."""
-    row = [first]
-    for body in row:
-        for place in _next_to(body, xyz):
-            if len(row) > _LONGEST_ROW or any(one.holds(place) for one in known + row):
-                continue
-            found = measure(place)
-            if (
-                found
-                and found.presence > _LEAST_PRESENCE
-                and not any(overlap(found, one) for one in known + row)
-            ):
-                row.append(found)
-    return row[1:]
+    """The cabinets next to one, without those that are ``known``. ``xyz`` are points on the map, thinned or not."""
+    row = list[Body]()
+    for place in _next_to(body, xyz):
+        found = None if any(one.holds(place) for one in known + row) else measure(place)
+        if found and found.presence > _LEAST_PRESENCE and not any(overlap(found, one) for one in known + row):
+            row.append(found)
+    return row
+
+
+def in_row_with(body: Body, other: Body) -> bool:
+    """Whether the other is a clear case that stands end to end or side by side with it."""
+    apart = np.abs(turned((other.foot - body.foot)[:2], -body.yaw))
+    across = np.abs(turned(np.diag(other.size), other.yaw - body.yaw)).sum(axis=0)
+    gaps = apart - (body.size + across) / 2
+    clear = other.presence > _CLEAR_PRESENCE and other.radius_95 < _CLEAR_RADIUS_M
+    return clear and other.height > _LOWEST_CASE_M and gaps.min() < 0 and gaps.max() < _WIDEST_GAP_M
+
+
+def score_in_row(score: float) -> float:
+    """What stands in a row with a cabinet is more likely one than the same shape alone."""
+    return _ROW_ODDS * score / (1 + (_ROW_ODDS - 1) * score)

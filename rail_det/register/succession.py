@@ -80,10 +80,12 @@ def succeed(register: Register, earlier: Sequence[History]) -> History:
         for row in absent
         if row["review"] not in ("added", "rejected")
     ]
+    limits = (history.detected.record.get("limits") for history in reversed(earlier))
     successor = replace(
         register.with_rows(rows),
         absent=located(table_of(absent), register.linear_reference),
         catalogue=catalogue,
+        record=register.record | {"limits": next(filter(None, limits), {})},
         identity=Identity(
             first,
             sorted({one for history in earlier for one in history.detected.identity.ids} - {first}),

@@ -1,4 +1,4 @@
-"""The register's and the comparison's pages: single files that work offline."""
+"""The pages of a register, a comparison and a clearance check: single files that work offline."""
 
 import json
 from dataclasses import asdict
@@ -10,15 +10,28 @@ import pandas as pd
 import shapely
 from pyproj import CRS
 
+from rail_det.clearance.sections import view_of
+from rail_det.clearance.survey import TRAIN, Clearance
 from rail_det.formats import pictures
-from rail_det.formats.assets import BOX_OFFSETS, POINTED_RADIUS_M, table_of
+from rail_det.formats.assets import BOX_OFFSETS, POINTED_RADIUS_M, rows_of, table_of
 from rail_det.formats.crs import horizontal
 from rail_det.formats.register import Register, in_scan_crs
 from rail_det.formats.review import REVIEW, frame_key
 from rail_det.geometry.polyline import Polyline, runs_of
+from rail_det.geometry.profile import Profile
+from rail_det.overhead.limits import Limits, exceedances
 from rail_det.register.applying import ids_today, in_force
 from rail_det.register.changes import Provenance
-from rail_det.report.text import pose_sentence, runs_sentence, search_sentence, track_sentence
+from rail_det.report.overhead import mast_sections, wire_diagrams
+from rail_det.report.text import (
+    limits_sentence,
+    pose_sentence,
+    runs_sentence,
+    search_sentence,
+    track_sentence,
+    wire_sentence,
+)
+from rail_det.track.seeds import HEAD_WIDTH_M
 
 _POINTS_IN_A_PAGE = 2_500_000  # shared among the assets, so that a long line's page still opens quickly
 _FEWEST_POINTS = 60
@@ -79,7 +92,7 @@ def _render(
         ],
         "corridor": lines(shapely.get_rings(shapely.simplify(register.corridor, _CORRIDOR_SIMPLIFIED_M))),
         "tracks": _tracks(register, origin),
-        "gaps": lines(register.gaps["line"]),
+        "gaps": lines(values.get("red_lines", register.gaps["line"])),
         "pieces": [_picture(piece, origin) for piece in register.pictures.pieces],
         "halfWidth": register.record["settings"]["half_width"],
         "singular": {entry.name: entry.title for entry in register.catalogue},
@@ -108,6 +121,11 @@ def _origin(register: Register) -> np.ndarray:
     return register.routes[0][len(register.routes[0]) // 2, :2].round()
 
 
+def _digits(register: Register) -> int:
+    """Of a coordinate, for a millimetre."""
+    return 8 if horizontal(CRS(register.frame.crs)).is_geographic else 3
+
+
 def _review_data(register: Register) -> dict[str, Any]:
     """What the page needs to save decisions, and to tell those that are already on record."""
     decisions = register.reviewed.decisions if register.reviewed else []
@@ -126,10 +144,11 @@ def _review_data(register: Register) -> dict[str, Any]:
 
 
 def register_page(register: Register) -> str:
-    origin, catalogue = _origin(register), register.catalogue
+    origin, catalogue, passed = _origin(register), register.catalogue, exceedances(register)
     rows = table_of(register.rows.values())
     letters = _LETTERS_A_POINT * max(_FEWEST_POINTS, _POINTS_IN_A_PAGE // max(1, len(rows)))
     shown = in_scan_crs(rows, register.frame).drop(columns=["width", "heading", *BOX_OFFSETS])
+    shown["section"] = mast_sections(register, rows)
     shown["preview"] = [register.pictures.points.get(asset, "")[:letters] for asset in rows["id"]]
     shown["reach"] = [
         pictures.middle_along(text) if catalogue[name].tied_to else 0
@@ -142,6 +161,9 @@ def register_page(register: Register) -> str:
     data = {
         "assets": _table(shown, rows[["x", "y"]].to_numpy(), origin),
         "review": _review_data(register),
+        "wires": wire_diagrams(register.wires),
+        "limits": Limits.of(register).given,
+        "exceedances": _table(passed, passed[["x", "y"]].to_numpy(), origin),
         "classes": [
             {
                 "name": entry.name,
@@ -149,10 +171,11 @@ def register_page(register: Register) -> str:
                 "height": entry.typical_size_m[2],
                 "viewRadius": entry.view_radius_m,
                 "stay": entry.tied_to is not None,
+                "mast": entry.foot_fit == "shaft",
             }
             for entry in catalogue
         ],
-        "digits": 8 if horizontal(CRS(register.frame.crs)).is_geographic else 3,
+        "digits": _digits(register),
     }
     return _render(
         "register.html",
@@ -161,9 +184,38 @@ def register_page(register: Register) -> str:
         data,
         warnings=register.record.get("warnings", []),
         pose=f"{pose_sentence(register.record)} {runs_sentence(register.record)}",
+        wires=wire_sentence(register.wires, register.tracks),
+        limits=limits_sentence(Limits.of(register), len(passed)),
         totals={name: int((register.assets["class"] == name).sum()) for name in catalogue.names},
         names={entry.name: f"{entry.title}s" for entry in catalogue},
         colours={entry.name: entry.colour for entry in catalogue},
+    )
+
+
+def clearance_page(register: Register, found: Clearance, profile: Profile, about: dict[str, Any]) -> str:
+    origin, trains = _origin(register), found.unchecked[found.unchecked["reason"] == TRAIN]
+    intrusions = found.intrusions.assign(number=np.arange(len(found.intrusions)) + 1)
+    shown = in_scan_crs(intrusions, register.frame)
+    data = {
+        "intrusions": _table(shown.drop(columns="picture"), intrusions[["x", "y"]].to_numpy(), origin),
+    }
+    return _render(
+        "clearance.html",
+        register,
+        origin,
+        data,
+        red_lines=shapely.simplify(found.unchecked["shape"].to_numpy(), _CORRIDOR_SIMPLIFIED_M),
+        totals={"intrusion": len(intrusions), TRAIN: len(trains)},
+        names={"intrusion": "Intrusions", TRAIN: "Trains"},
+        colours={"intrusion": STATUS_COLOURS["missing"], TRAIN: STATUS_COLOURS["not_observed"]},
+        about=about,
+        intrusions=rows_of(shown),
+        unchecked=rows_of(found.unchecked),
+        checked=rows_of(found.tracks),
+        view=view_of(profile),
+        spacing=register.tracks["gauge"].median() + HEAD_WIDTH_M,
+        digits=_digits(register),
+        warnings=register.record.get("warnings", []),
     )
 
 

@@ -18,7 +18,6 @@ from rail_det.formats.register import (
     REGISTER,
     REPORT,
     REVIEWED,
-    TRACKS,
     Register,
     RegisterFile,
     in_scan_crs,
@@ -30,18 +29,20 @@ from rail_det.formats.register_writer import write_geopackage
 from rail_det.formats.review import REVIEW, Review, review_to_json
 from rail_det.formats.tables import write_csv
 from rail_det.formats.transaction import recover, replacing_together
+from rail_det.overhead.limits import Limits, exceedances
 from rail_det.register.applying import apply_decisions
 from rail_det.register.decisions import added_to, check_belongs, with_times
 from rail_det.register.history import History, home_of, read_history, recorded_in
 from rail_det.register.succession import is_same_line, succeed
 from rail_det.report.pages import register_page
 
+_TABLES = ("tracks", "wires", "exceedances")  # each is a layer, and a CSV file beside the assets'
 _log = logging.getLogger(__name__)
 
 
 def _files(folder: Path) -> OutputSet:
     """The GeoPackage is not among them: people may edit it, and their edits are carried over."""
-    return OutputSet(folder, RECORD, REGISTER, (CSV, TRACKS, REPORT))
+    return OutputSet(folder, RECORD, REGISTER, (CSV, *(f"{name}.csv" for name in _TABLES), REPORT))
 
 
 def _record_file(folder: Path) -> OutputSet:
@@ -69,10 +70,11 @@ def _check_folder(folder: Path, reviewed: bool) -> None:
                 f"{folder / CSV} differs from {GEOPACKAGE}, so one was edited, and it would be overwritten. "
                 "Move it away, or write elsewhere."
             )
-        if (folder / TRACKS).exists():
-            raise RailDetError(
-                f"{folder / TRACKS} was not written by rail-det, and would be overwritten. Move it away, or write elsewhere."
-            )
+        for path in (folder / f"{name}.csv" for name in _TABLES):
+            if path.exists():
+                raise RailDetError(
+                    f"{path} was not written by rail-det, and would be overwritten. Move it away, or write elsewhere."
+                )
         files = replace(files, names=(REPORT,))
     files.check()
     geopackage.check_closed(file)
@@ -99,11 +101,16 @@ def _write(
     """Draft one register's files. It keeps the users' additions to ``own``, and inherits those of ``sources``."""
     drafts.mkdir(exist_ok=True)
     inherited = [source.additions for source in sources if source is not None]
+    tables = {
+        name: in_scan_crs(table, register.frame)
+        for name, table in zip(_TABLES, (register.tracks, register.wires, exceedances(register)), strict=True)
+    }
     write_geopackage(
-        register, drafts / GEOPACKAGE, own.additions if own else None, inherited, history.id_today
+        register, tables, drafts / GEOPACKAGE, own.additions if own else None, inherited, history.id_today
     )
     write_csv(drafts / CSV, in_scan_crs(register.assets, register.frame)[list(COLUMNS)])
-    write_csv(drafts / TRACKS, in_scan_crs(register.tracks, register.frame))
+    for name, table in tables.items():
+        write_csv(drafts / f"{name}.csv", table)
     (drafts / REPORT).write_text(register_page(register), encoding="utf-8")
     places = {"register": register.identity.id, "scan_paths": [str(path.resolve()) for path in scans]}
     _files(folder).seal(drafts, register.record | places)
@@ -118,6 +125,21 @@ def _write_reviewed(
     _record_file(home).seal(drafts, review_to_json(history.detected.identity.id, history.decisions), indent=1)
     _record_file(home).check()
     return reviewed
+
+
+def _write_both(
+    history: History, drafts: Path, home: Path, scans: Sequence[Path], before: History
+) -> Register:
+    """Draft the original and, if there is to be one, the reviewed register. Returns the last."""
+    register = history.detected
+    _write(register, history, drafts, home, scans, history.original, [before.original])
+    if history.decisions or history.reviewed or before.reviewed:
+        register = _write_reviewed(
+            history, drafts, home, scans, [history.original, before.reviewed, before.original]
+        )
+    if history.original is not None and history.original.rows != history.original.written.rows:
+        _log.warning("The edits in %s are now decisions, and show in %s.", home / GEOPACKAGE, home / REVIEWED)
+    return register
 
 
 def _history_in(out: Path, register: Register) -> History | None:
@@ -159,13 +181,28 @@ def publish_detected(
         history = succeed(register, [one for one in (previous, own) if one is not None])
         if own is not None:
             history = replace(history, original=own.original, reviewed=own.reviewed)
-        before = previous or History(register, [])
-        _write(history.detected, history, drafts, out, scans, history.original, [before.original])
-        if history.decisions or history.reviewed or before.reviewed:
-            _write_reviewed(history, drafts, out, scans, [history.original, before.reviewed, before.original])
-    if history.original is not None and history.original.rows != history.original.written.rows:
-        _log.warning("The edits in %s are now decisions, and show in %s.", out / GEOPACKAGE, out / REVIEWED)
+        _write_both(history, drafts, out, scans, previous or History(register, []))
     return history.detected
+
+
+def set_limits(folder: Path, limits: Limits, clear: bool = False) -> Register:
+    """Check a register against these limits and, unless ``clear``, those that it has. Its reviewed copy follows.
+
+    Returns the reviewed register if there is one.
+    """
+    file = home_of(Path(folder))
+    with replacing_together(home := file.parent, RECORD) as drafts:
+        history = read_history(file)
+        if history.original is None or file.name != GEOPACKAGE:
+            raise RailDetError(
+                f"{folder} is a copy of a register. Give the folder that rail-det detect wrote."
+            )
+        _check_folder(home, reviewed=False)
+        limits = limits if clear else replace(Limits.of(history.detected), **limits.given)
+        detected = replace(history.detected, record=history.detected.record | {"limits": limits.given})
+        return _write_both(
+            replace(history, detected=detected), drafts, home, scan_paths(home), History(detected, [])
+        )
 
 
 def review_destination(folder: Path, out: Path | None) -> tuple[Path, Path]:

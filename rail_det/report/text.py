@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from rail_det.formats.files import replacing
+from rail_det.overhead.limits import Limits
 
 
 def track_sentence(tracks: pd.DataFrame) -> str:
@@ -18,6 +19,31 @@ def track_sentence(tracks: pd.DataFrame) -> str:
         f"of which {tracks['measured'].mean():.0%} was measured. "
         f"The median gauge is {1000 * tracks['gauge'].median():,.0f} mm."
     )
+
+
+def wire_sentence(wires: pd.DataFrame, tracks: pd.DataFrame) -> str:
+    """Empty where there is no track to have a wire."""
+    if wires.empty:
+        return "No contact wire was found." * (not tracks.empty)
+    return (
+        f"A contact wire was found over {len(wires) / len(tracks):.0%} of the track, {wires['height'].min():.2f} to "
+        f"{wires['height'].max():.2f} m high, with a stagger of up to {wires['stagger'].abs().max():.2f} m."
+    )
+
+
+def limits_sentence(limits: Limits, count: int) -> str:
+    """``count`` is the number of exceedances."""
+    named = (
+        ("wire height at least", limits.least_height, "m"),
+        ("wire height at most", limits.most_height, "m"),
+        ("stagger", limits.stagger, "m"),
+        ("gradient", limits.gradient, "mm/m"),
+        ("lean", limits.lean, "mm/m"),
+    )
+    if not (given := [f"{name} {value:g} {unit}" for name, value, unit in named if value is not None]):
+        return "No limits are set."
+    passed = "1 measurement passes" if count == 1 else f"{count} measurements pass"
+    return f"Limits: {', '.join(given)}. {passed} them by more than the uncertainty."
 
 
 def search_sentence(record: Mapping[str, Any]) -> str:

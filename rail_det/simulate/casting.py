@@ -1,6 +1,6 @@
 """Drive a scanner through a scene and cast its rays."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from rail_det.simulate.line import wander
 from rail_det.simulate.scanners import Head, Scanner
-from rail_det.simulate.scene import Scene
+from rail_det.simulate.scene import Part, Scene
 from rail_det.simulate.shapes import Rng
 
 LEAD = 20.0  # the train starts and stops this far outside the survey
@@ -76,7 +76,11 @@ class Run:
             yield origins.reshape(-1, 3), directions.reshape(-1, 3), (s[:, None] + lag).ravel()
 
 
-def scan(scene: Scene, runs: list[Run]) -> Iterator[Cloud]:
+# Is shown the true places of some hits, each one's index among some parts or -1 for the ground, and those parts.
+Witness = Callable[[np.ndarray, np.ndarray, list[Part]], None]
+
+
+def scan(scene: Scene, runs: list[Run], witness: Witness | None = None) -> Iterator[Cloud]:
     """Yield what the runs record, a few hundred thousand points at a time."""
     line = scene.line
     reach = max(run.scanner.max_range for run in runs)
@@ -87,7 +91,7 @@ def scan(scene: Scene, runs: list[Run]) -> Iterator[Cloud]:
         ways = [*line.surface(start - reach, end + reach), line.way.meshes(start - reach, end + reach)]
         meshes = [*ways, *(part.triangles() for part in parts)]
         owners = np.repeat([0, 0, 0, *(part.uid for part in parts)], list(map(len, meshes))).astype(np.int32)
-        ends, world = np.cumsum(list(map(len, ways))), EmbreeScene()
+        ends, world = np.cumsum(list(map(len, meshes))), EmbreeScene()
         TriangleMesh(world, (np.concatenate(meshes) - centre).astype(np.float32))
         for run in runs:
             for head in run.scanner.heads:
@@ -106,6 +110,11 @@ def scan(scene: Scene, runs: list[Run]) -> Iterator[Cloud]:
                     if line.grass:
                         on_grass = np.flatnonzero(np.searchsorted(ends, hits["primID"][hit], "right") == 1)
                         xyz[on_grass, 2] += line.grass * run.rng.standard_exponential(len(on_grass))
+                    if witness is not None:
+                        exact = xyz - directions[hit] * (ranges - hits["tfar"][hit])[:, None]
+                        mesh = np.searchsorted(ends, hits["primID"][hit], "right")
+                        off_the_way = mesh != len(ways) - 1
+                        witness(exact[off_the_way], np.maximum(mesh[off_the_way] - len(ways), -1), parts)
                     xyz += run.drift.take((s - line.s[0]).astype(int), 0)
                     yield Cloud(
                         xyz,

@@ -1,4 +1,4 @@
-"""Lay out the overhead line: supports, wires and tension rods."""
+"""Lay out the overhead line's supports and tension rods."""
 
 from dataclasses import dataclass
 
@@ -7,9 +7,10 @@ import numpy as np
 from rail_det.geometry.frames import rotation_z
 from rail_det.simulate import masts
 from rail_det.simulate.line import OVERRUN
-from rail_det.simulate.scene import Scene
+from rail_det.simulate.scene import ARM, WIRE, Scene
 from rail_det.simulate.shafts import LACED
-from rail_det.simulate.shapes import Rng, bars, join, maybe, moved, path, pick, sagging, sign, wire
+from rail_det.simulate.shapes import Rng, bars, join, maybe, moved, path, pick, sign, wire
+from rail_det.simulate.wiring import Wiring
 from rail_det.simulate.worlds import World
 
 
@@ -45,23 +46,24 @@ class OverheadLine:
         self.shaft, self.shaft_seed = pick(rng, world.shafts), rng.integers(2**32)
         self.arm_seed = rng.integers(2**32)
         self.last: dict[int, Mast] = {}
+        self.wiring = Wiring(scene, world, rng.spawn(1)[0], self.contact, self.messenger, self.gauge)
 
     def build(self) -> None:
         rng = self.rng
-        s, before, stagger = -OVERRUN + rng.uniform(0, 30), None, 0.25
+        s, supports = -OVERRUN + rng.uniform(0, 30), []
         until_rod, built = rng.integers(1, 4), []
         while s < self.line.length + OVERRUN:
+            self.contact, self.messenger = self.wiring.heights(s)
             support = self._support(s)
-            if before is not None:
-                self._span(before, s, stagger)
+            supports.append(s)
             until_rod -= 1
             built += support
             for mast in support:
                 if until_rod <= 0:
                     self._tension(mast)
                     until_rod = 0 if rng.random() < 0.15 else rng.geometric(self.world.rod_share)
-            before, stagger = s, -stagger
-            s += rng.uniform(*self.world.spans)
+            s += min(rng.uniform(*self.world.spans), self.wiring.longest_span(s))
+        self.wiring.string(supports)
         for mast in built:  # even a short survey has a rod
             if any(
                 asset.kind == "tension_rod" and 0 < asset.s < self.line.length for asset in self.scene.assets
@@ -152,7 +154,7 @@ class OverheadLine:
         patch = max(0.9, 2 * half), max(1.3, 2 * half)
         uid = scene.register("mast", shaft.__name__, s, t, (0, 0, height), patch, lean=lean, patch_height=10)
         scene.place(join(own), s, t, matrix, uid)
-        scene.place(join(held), s, t, matrix)
+        scene.place(join(held), s, t, matrix, kind=ARM)
         scene.reserve(s, t, half + 0.35)
         asset = scene.assets[-1]
         mast = Mast(s, t, uid, height, asset.foot, rotation_z(asset.heading) @ matrix)
@@ -200,23 +202,8 @@ class OverheadLine:
                     0.045,
                 )
             )
-        self.scene.add(join(parts), s)
+        self.scene.add(join(parts), s, kind=ARM)
         return legs
-
-    def _span(self, start: float, end: float, stagger: float) -> None:
-        parts = []
-        for track in self.line.tracks:
-            if not (self.line.way.runs_at(start, track) or self.line.way.runs_at(end, track)):
-                continue
-            a, b = (
-                self.line.way.canted(s, track, y, self.contact)
-                for s, y in ((start, stagger), (end, -stagger))
-            )
-            rise = np.array([0, 0, self.messenger - self.contact])
-            contact, messenger = sagging(a, b, 0.03), sagging(a + rise, b + rise, rise[2] * 0.6)
-            parts += [path(contact, self.gauge, 3), path(messenger, self.gauge, 3)]
-            parts.append(bars(contact[1:-1], messenger[1:-1], self.gauge * 0.5, 3))
-        self.scene.add(join(parts), (start + end) / 2)
 
     def _tension(self, mast: Mast) -> None:
         """End a wire on a mast, or on a new one that carries nothing else, and stay it."""
@@ -234,8 +221,10 @@ class OverheadLine:
         top = min(mast.height - 0.2, rng.uniform(6.6 - 1.8 * variety, 7.4 + 1.2 * variety))
         track = line.tracks[np.abs(line.tracks - mast.t).argmin()]
         for drop in (0, 0.9):
-            far = line.point(mast.s - way * 45, track, self.messenger - drop)
-            scene.add(wire(mast.at(0, 0, top - drop), far, 0.2, self.gauge), mast.s)
+            least = self.wiring.out_of_reach(mast.s)
+            near = mast.at(0, 0, max(top - drop, least - float(line.ground(mast.s, mast.t))))
+            far = line.point(mast.s - way * 45, track, max(self.messenger - drop, least))
+            scene.add(wire(near, far, 0.2, self.gauge), mast.s, kind=WIRE)
         block = masts.anchor_block(rng)
         uid = scene.register("tension_rod", "rod", s, t, (0, 0, float(block[..., 2].max())), (1.2, 1.2))
         scene.place(block, s, t, np.eye(3), uid)

@@ -11,6 +11,7 @@ from rail_det.simulate.line import Line
 from rail_det.simulate.shapes import Mesh
 
 _BUCKET = 20.0
+WIRE, ARM, TRAIN = "wire", "arm", "train"  # kinds of part that may belong in a clearance profile
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,16 @@ class Asset:
 
 
 @dataclass(frozen=True)
+class ContactWire:
+    """One span of it."""
+
+    start: float
+    end: float
+    xyz: np.ndarray  # (n, 3): evenly spaced places on its underside
+    thickness: float  # as the scanner sees it
+
+
+@dataclass(frozen=True, eq=False)
 class Part:
     """A mesh, which many parts may share, and where it stands."""
 
@@ -37,6 +48,7 @@ class Part:
     matrix: np.ndarray | None = None
     origin: np.ndarray | None = None
     uid: int = 0
+    kind: str = ""
 
     def triangles(self) -> Mesh:
         if self.matrix is None:
@@ -48,6 +60,7 @@ class Scene:
     def __init__(self, line: Line) -> None:
         self.line = line
         self.assets: list[Asset] = []
+        self.contact_wires: list[ContactWire] = []
         self._parts: dict[int, list[Part]] = defaultdict(list)
         self._taken: dict[int, list[tuple[float, float, float]]] = defaultdict(list)
 
@@ -59,14 +72,14 @@ class Scene:
     def reserve(self, s: float, t: float, radius: float) -> None:
         self._taken[int(s // _BUCKET)].append((s, t, radius))
 
-    def add(self, mesh: Mesh, s: float, uid: int = 0) -> None:
+    def add(self, mesh: Mesh, s: float, uid: int = 0, kind: str = "") -> None:
         """Add a mesh that is already in the scene's coordinates."""
-        self._parts[int(s // _BUCKET)].append(Part(mesh, s, uid=uid))
+        self._parts[int(s // _BUCKET)].append(Part(mesh, s, uid=uid, kind=kind))
 
-    def place(self, mesh: Mesh, s: float, t: float, matrix: np.ndarray, uid: int = 0) -> None:
+    def place(self, mesh: Mesh, s: float, t: float, matrix: np.ndarray, uid: int = 0, kind: str = "") -> None:
         """Stand a mesh on the ground. ``matrix`` takes it to axes along and left of the track."""
         matrix = rotation_z(float(self.line.heading_at(s))) @ matrix
-        self._parts[int(s // _BUCKET)].append(Part(mesh, s, matrix, self.line.on_ground(s, t), uid))
+        self._parts[int(s // _BUCKET)].append(Part(mesh, s, matrix, self.line.on_ground(s, t), uid, kind))
 
     def register(
         self,

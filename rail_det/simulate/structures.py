@@ -95,9 +95,9 @@ def lay(scene: Scene, run: Run, rng: Rng, start: float, end: float, t: float) ->
         scene.reserve(s, t, 0.5)
 
 
-def _overbridge(scene: Scene, rng: Rng, s: float) -> None:
+def overbridge(scene: Scene, rng: Rng, s: float, soffits: tuple[float, float] = (6.5, 8.5)) -> None:
     line = scene.line
-    width, height = rng.uniform(2.5, 12), rng.uniform(6.5, 8.5)
+    width, height = rng.uniform(2.5, 12), rng.uniform(*soffits)
     deck = line.point(s, np.linspace(line.beside(-1, 25), line.beside(1, 25), 12), height)
     parts = [_slab(deck, 0, rng.uniform(0.6, 1.5), width)]
     pier = rng.uniform(0.4, 1.1)
@@ -151,6 +151,6 @@ def place_structures(scene: Scene, rng: Rng, amount: float, ruggedness: float, o
     if overgrown:
         _overgrow(scene, rng)
     for s in line.sites(rng, 0.6 * ruggedness):
-        _overbridge(scene, rng, s)
+        overbridge(scene, rng, s)
     for s in line.sites(rng, 0.1 * ruggedness):
         _tunnel(scene, rng, s)

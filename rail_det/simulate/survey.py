@@ -22,9 +22,11 @@ from rail_det.geometry.frames import turned
 from rail_det.simulate.casting import LEAD, Cloud, Run, scan
 from rail_det.simulate.compose import compose
 from rail_det.simulate.degrade import Flaws, paste_at_random, read_clutter, thin
+from rail_det.simulate.intrusions import EXAMPLE_PROFILE, IntrusionTruth, place_intrusions
 from rail_det.simulate.scanners import SCANNERS
 from rail_det.simulate.scene import Asset, Scene
 from rail_det.simulate.shapes import Rng, pick
+from rail_det.simulate.wiring import true_wires
 from rail_det.simulate.worlds import WORLDS
 
 SCAN_CRS, LOG_CRS = "EPSG:32631", "EPSG:4258"
@@ -34,7 +36,8 @@ _START = datetime(2021, 6, 14, 9, tzinfo=timezone.utc).timestamp()
 _SEEN_BEYOND_M = 70.0  # the scanners' greatest range
 _STOP = 90.0  # seconds that the train stands between runs; the scan's clock skips a third of them
 _SCAN, _LOG, _TRUTH = "scan.laz", "trajectory.csv", "truth.csv"
-_TRACKS = "true_tracks.csv"
+_TRACKS, _WIRES = "true_tracks.csv", "true_wires.csv"
+_INTRUSIONS, _PROFILE = "true_intrusions.csv", "profile.csv"
 _RECORD, _FORMAT = "simulation.json", Format("simulation", 1)
 
 
@@ -44,6 +47,9 @@ class Simulated:
     trajectory: Path
     truth: Path
     tracks: Path
+    wires: Path
+    intrusions: Path  # has rows only for a survey with intrusions
+    profile: Path
 
 
 def _header() -> laspy.LasHeader:
@@ -141,13 +147,19 @@ def truth_table(scene: Scene, counts: np.ndarray, origin: np.ndarray) -> pd.Data
     return table.sort_values("chainage").round(4)
 
 
+def _as_surveyed(table: pd.DataFrame, scene: Scene, origin: np.ndarray) -> pd.DataFrame:
+    """On the map, and with chainages in place of the scene's ``s``."""
+    shifts = dict(zip("xyz", origin, strict=True)) | dict.fromkeys({"s", "start", "end"} & set(table), LEAD)
+    table = table.assign(in_survey=table["s"].between(0, scene.line.length))
+    moved = {name: table[name] + shift for name, shift in shifts.items()}
+    return table.assign(**moved).rename(columns={"s": "chainage"}).round(4)
+
+
 def true_tracks(scene: Scene, origin: np.ndarray) -> pd.DataFrame:
     """Each metre of each track that the scanner may have reached."""
     table = scene.line.way.truth(-LEAD - _SEEN_BEYOND_M, scene.line.length + LEAD + _SEEN_BEYOND_M)
-    table[["x", "y", "z"]] += origin
-    table = table.assign(chainage=table["s"] + LEAD, in_survey=table["s"].between(0, scene.line.length))
-    return table[["track", "chainage", "offset", "x", "y", "z", "gauge", "cant", "plain", "in_survey"]].round(
-        4
+    return _as_surveyed(
+        table[["track", "s", "offset", "x", "y", "z", "gauge", "cant", "plain"]], scene, origin
     )
 
 
@@ -163,8 +175,9 @@ def simulate(
     clutter: Path | None = None,
     scanner: str | None = None,
     flaws: bool = False,
+    intrusions: bool = False,
 ) -> Simulated:
-    """Write ``scan.laz``, ``trajectory.csv``, ``truth.csv`` and ``true_tracks.csv``. A seed gives one survey."""
+    """Write the scan, its log, a clearance profile, and the truth about all in it. A seed gives one survey."""
     if world not in WORLDS:
         raise RailDetError(f"--world {world} is unknown; choose from {', '.join(WORLDS)}.")
     if scanner is not None and scanner not in SCANNERS:
@@ -181,11 +194,15 @@ def simulate(
         if not low <= value <= high:
             raise RailDetError(f"--{option} must be from {low:g} to {high:g}.")
     out = Path(out)
-    outputs = OutputSet(out, _RECORD, _FORMAT, (_SCAN, _LOG, _TRUTH, _TRACKS))
+    names = (_SCAN, _LOG, _TRUTH, _TRACKS, _WIRES, _INTRUSIONS, _PROFILE)
+    outputs = OutputSet(out, _RECORD, _FORMAT, names)
     outputs.check()
 
     rng = np.random.default_rng(seed)
     scene = compose(WORLDS[world], length, rng)
+    if intrusions:
+        place_intrusions(scene, rng.spawn(1)[0])
+    in_profile = IntrusionTruth(scene)
     usual = pick(rng, WORLDS[world].scanners)
     instrument = (usual if scanner is None else SCANNERS[scanner])(rng).denser(density)
     pasted = (
@@ -208,10 +225,11 @@ def simulate(
         "density": density,
         "spacing": spacing,
     }
-    settings |= {"pose_error": pose_error, "scanner": instrument.name, "flaws": flaws, "crs": SCAN_CRS}
+    settings |= {"pose_error": pose_error, "scanner": instrument.name, "crs": SCAN_CRS}
+    settings |= {"flaws": flaws, "intrusions": intrusions}
     with outputs.writing(settings) as drafts:
         with writing(drafts / _SCAN, _header()) as writer:
-            for cloud in chain(scan(scene, passages), pasted):
+            for cloud in chain(scan(scene, passages, in_profile if intrusions else None), pasted):
                 if not len(cloud.xyz):
                     continue
                 cloud = cloud if flawed is None else flawed.applied_to(cloud, rng)
@@ -231,4 +249,7 @@ def simulate(
         write_csv(drafts / _LOG, _log(passages, starts, rng))
         write_csv(drafts / _TRUTH, truth_table(scene, counts, _ORIGIN))
         write_csv(drafts / _TRACKS, true_tracks(scene, _ORIGIN))
-    return Simulated(out / _SCAN, out / _LOG, out / _TRUTH, out / _TRACKS)
+        write_csv(drafts / _WIRES, _as_surveyed(true_wires(scene), scene, _ORIGIN))
+        write_csv(drafts / _INTRUSIONS, _as_surveyed(in_profile.table(), scene, _ORIGIN))
+        write_csv(drafts / _PROFILE, pd.DataFrame(EXAMPLE_PROFILE.corners, columns=["offset", "height"]))
+    return Simulated(*(out / name for name in names))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rail_det.simulate.scene import Scene
+from rail_det.simulate.scene import TRAIN, Scene
 from rail_det.simulate.shapes import Mesh, Rng, bars, box, join, log_uniform, path
 
 _VEHICLE_M = 14.0
@@ -32,15 +32,18 @@ def vehicle(rng: Rng) -> Mesh:
     return join(parts)
 
 
-def place_trains(scene: Scene, rng: Rng, per_km: float) -> None:
+def place_train(scene: Scene, rng: Rng, start: float) -> None:
     """A train that comes the other way is past sooner than a parked one, so the scan shows it shorter."""
-    way, others = scene.line.way, scene.line.tracks[scene.line.tracks != 0]
-    for start in scene.line.sites(rng, per_km * (len(others) > 0)):
-        track, mesh = rng.choice(others), vehicle(rng)
-        scale = 1.0 if rng.random() < 0.6 else log_uniform(rng, 0.12, 0.6)
-        length = _VEHICLE_M * scale
-        for s in start + length * np.arange(rng.integers(1, 6 if scale == 1 else 12)):
-            if way.runs_at(s, track):
-                scene.place(mesh, s, track, np.diag([scale, 1, 1]))
-                way.hidden.append((s - length / 2, s + length / 2, track))
-            mesh = mesh if rng.random() < 0.6 else vehicle(rng)
+    way, track, mesh = scene.line.way, rng.choice(scene.line.tracks[scene.line.tracks != 0]), vehicle(rng)
+    scale = 1.0 if rng.random() < 0.6 else log_uniform(rng, 0.12, 0.6)
+    length = _VEHICLE_M * scale
+    for s in start + length * np.arange(rng.integers(1, 6 if scale == 1 else 12)):
+        if way.runs_at(s, track):
+            scene.place(mesh, s, track, np.diag([scale, 1, 1]), kind=TRAIN)
+            way.hidden.append((s - length / 2, s + length / 2, track))
+        mesh = mesh if rng.random() < 0.6 else vehicle(rng)
+
+
+def place_trains(scene: Scene, rng: Rng, per_km: float) -> None:
+    for start in scene.line.sites(rng, per_km * (len(scene.line.tracks) > 1)):
+        place_train(scene, rng, start)

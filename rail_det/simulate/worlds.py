@@ -37,6 +37,7 @@ class World:
     stations_per_km: float = 0.8
     overgrown: float = 0.15  # the share of lines
     electrified: float = 1.0  # the share of lines
+    detailed_wires: bool = True  # twin wires, overlaps, low bridges, and shorter spans on curves
 
 
 CLUTTER = (
@@ -128,6 +129,7 @@ TRAINING = replace(
     signals_per_km=28,
     cabinets_per_km=36,
     electrified=0.9,
+    detailed_wires=False,
 )
 
 # What the detector also learns from: rows of cabinets and low signals, among the things that look most like them.
@@ -138,7 +140,9 @@ _LOOKALIKES = (
 ROWS = replace(
     TRAINING,
     signals=TRAINING.signals | {signals.dwarf_signal: 3.5},
-    clutter=tuple(replace(one, per_km=4 * one.per_km) if one.build in _LOOKALIKES else one for one in CLUTTER),
+    clutter=tuple(
+        replace(one, per_km=4 * one.per_km) if one.build in _LOOKALIKES else one for one in CLUTTER
+    ),
     clutter_amount=1.2,
     signals_per_km=36,
     cabinets_per_km=70,

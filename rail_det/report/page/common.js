@@ -2,6 +2,7 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
 const fixed = (value, digits) => (value == null ? "" : value.toFixed(digits));
 const rowsOf = (table) => table.data.map((cells) => Object.fromEntries(table.columns.map((name, n) => [name, cells[n]])));
+const unpacked = (base64, Kind) => new Kind(Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0)).buffer);
 
 /** A canvas's context in CSS pixels, cleared, with its size. */
 function surface(canvas) {

@@ -1,4 +1,5 @@
 const CLASSES = data.classes.map(({ name }) => name);
+const MASTS = new Set(data.classes.filter(({ mast }) => mast).map(({ name }) => name));
 const detected = rowsOf(data.assets), known = new Set(detected.map((row) => row.id));
 const log = new DecisionLog(update, (message) => (byId("notice").textContent = message));
 let added = [], placing = null;
@@ -30,7 +31,9 @@ const columns = [
   { title: "Review", value: statusOf },
 ];
 const plan = new Plan(byId("plan"), filtered, (row) => ({ colour: colourOf(row), hollow: !isListed(row) }), (row, at) => (placing ? add(at) : row && table.select(row)));
-const table = new Table(byId("table"), columns, filtered, { sortBy: columns[5], rowClass: statusOf, onSelect: show });
+const table = new Table(byId("table"), columns, filtered, { sortBy: columns[5], rowClass: (row) => `row ${statusOf(row)}`, onSelect: show });
+const masts = () => detected.filter((row) => MASTS.has(row.class) && classOf(row) === row.class && isListed(row));
+const overhead = new Overhead(masts, (mast) => mast && table.select(mast));
 
 const factsOf = (row) => [
   `Foot ${fixed(row.x, data.digits)}, ${fixed(row.y, data.digits)}, ${fixed(row.z, 3)}`,
@@ -47,6 +50,7 @@ const factsOf = (row) => [
 
 function show(row) {
   plan.show(row);
+  overhead.show(row);
   drawViews(row, row && colourOf(row));
   byId("name").textContent = row ? `${data.singular[classOf(row)]} ${row.id}` : "No assets";
   byId("facts").textContent = !row ? "" : row.x == null ? "Added in this review." : factsOf(row);
@@ -63,6 +67,7 @@ function update() {
   for (const total of document.querySelectorAll("[data-total]")) total.textContent = listed.filter((row) => classOf(row) === total.dataset.total).length;
   byId("progress").textContent = `${detected.filter((row) => !isOpen(row)).length} of ${detected.length} reviewed`;
   table.refresh();
+  overhead.schedule.refresh();
   plan.redraw();
 }
 

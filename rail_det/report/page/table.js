@@ -2,12 +2,12 @@ const ROW_HEIGHT = 28;
 
 /** A sortable table that builds only the rows in view. A column has a title, a `value` and perhaps `digits`, `text` and `colour`. */
 class Table {
-  constructor(box, columns, source, { sortBy, rowClass = () => "", onSelect }) {
+  constructor(box, columns, source, { sortBy, rowClass = () => "row", onSelect }) {
     Object.assign(this, { box, columns, source, sortBy, rowClass, onSelect, way: 1, selected: null });
     const table = box.appendChild(document.createElement("table")), head = table.createTHead().insertRow();
     this.body = table.createTBody();
     this.heads = columns.map((column) => {
-      const cell = Object.assign(head.appendChild(document.createElement("th")), { textContent: column.title, tabIndex: 0, className: "digits" in column ? "number" : "" });
+      const cell = Object.assign(head.appendChild(heading(column)), { tabIndex: 0 });
       cell.onclick = () => { this.way = this.sortBy === column ? -this.way : 1; this.sortBy = column; this.refresh(); };
       cell.onkeydown = (event) => event.key === "Enter" && cell.click();
       return cell;
@@ -44,14 +44,28 @@ class Table {
   }
 
   line(row) {
-    const line = Object.assign(document.createElement("tr"), { className: `row ${this.rowClass(row)}`, onclick: () => this.select(row) });
+    const line = Object.assign(document.createElement("tr"), { className: this.rowClass(row), onclick: () => this.select(row) });
     line.setAttribute("aria-selected", row === this.selected);
-    for (const column of this.columns) {
-      const cell = line.insertCell(), value = column.value(row);
-      cell.textContent = "digits" in column ? fixed(value, column.digits) : value ?? "";
-      if ("digits" in column) cell.className = "number";
-      if (column.colour) cell.prepend(Object.assign(document.createElement("span"), { className: "dot", style: `background: ${column.colour(row)}` }));
-    }
+    fillCells(line, this.columns, row);
     return line;
   }
+}
+
+function fillCells(line, columns, row) {
+  for (const column of columns) {
+    const cell = line.insertCell(), value = column.value(row);
+    cell.textContent = "digits" in column ? fixed(value, column.digits) : value ?? "";
+    if ("digits" in column) cell.className = "number";
+    if (column.colour) cell.prepend(Object.assign(document.createElement("span"), { className: "dot", style: `background: ${column.colour(row)}` }));
+  }
+}
+
+const heading = (column) => Object.assign(document.createElement("th"), { textContent: column.title, className: "digits" in column ? "number" : "" });
+
+/** Every row at once, for paper. */
+function wholeTable(columns, rows) {
+  const table = Object.assign(document.createElement("table"), { className: "plain" }), body = table.createTBody();
+  table.createTHead().insertRow().append(...columns.map(heading));
+  for (const row of rows) fillCells(body.appendChild(document.createElement("tr")), columns, row);
+  return table;
 }

@@ -1,6 +1,6 @@
 /** Draw an asset's points from the side, along the track and from above, with its foot at the origin. */
 function drawViews(asset, colour) {
-  const points = new Int16Array(Uint8Array.from(atob(asset?.preview ?? ""), (letter) => letter.charCodeAt(0)).buffer);
+  const points = unpacked(asset?.preview ?? "", Int16Array);
   const kind = data.classes.find(({ name }) => name === asset?.class), rod = kind?.stay, close = kind?.viewRadius;
   const seen = points.reduce((top, value, n) => (n % 3 === 2 ? Math.max(top, value / 100) : top), 0);
   const tall = asset ? Math.max(2.2, (asset.height ?? (seen || kind.height)) + 1.2) : 1;

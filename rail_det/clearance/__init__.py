@@ -1,0 +1,1 @@
+"""What stands in a clearance profile that is swept along the tracks."""

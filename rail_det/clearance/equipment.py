@@ -1,0 +1,96 @@
+"""What belongs in a profile: the track, the overhead line and trains. Places are in a track's canted frame."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rail_det.overhead.contact import hangs_over
+from rail_det.overhead.fitting import Wire
+
+HEAD_DEPTH_M = 0.02  # under the rails' tops, from where points are wanted
+_ON_HEAD_M, _HIGHEST_BLUR_M = 0.06, 0.25
+_CLEAR_SHARE = 0.3  # of the metres, in which no wheel or weed stands on the rails
+_USUAL_SCATTER_M = 0.01
+_WIRE_RADIUS_M, _WIRE_SIGMAS, _WIRE_OVERRUN_M = (
+    0.09,
+    2.0,
+    12.0,
+)  # twin wires fit in it, and it goes on past an end
+_SUPPORT_REACH_M, _FITTING_LENGTH_M = (
+    3.0,
+    1.6,
+)  # along the track: from a mast, and of what holds the wire there
+_FITTING_BELOW_M, _FITTING_TOUCHES_M = 0.12, 0.35  # from the contact wire
+_SHORTEST_TRAIN_M, _SHORTEST_WHOLE_M = 4.0, 1.5  # a passing one shows shortened, and must then span the track
+_SOLEBAR_M, _BODY_SIDE_M = (0.9, 1.45), (1.1, 1.7)  # every vehicle has a side at these heights and offsets
+_SIDE_STEP_M, _SIDE_SHARE = 0.75, 0.6  # of the steps along it, in which that side shows
+_LOWEST_DECK_M = 1.15
+_OVER_RAILS_M, _HIGHEST_ROOF_M, _FEWEST_OVER_RAILS = 0.85, 4.6, 10  # its wheels, ends or roof show
+_BOGIE_M, _OVERHANG_M = 0.7, 0.15  # or its side overhangs what lies under this height
+_LOWEST_BODY_M, _LEAST_UNDERSIDE_M = 2.0, 0.25  # or it is tall, and does not reach the ground
+
+
+def scatter_of(points: np.ndarray, spacing: float) -> float:
+    """The standard deviation of the scan's points, from those that lie above the rails' tops."""
+    along, left, up = points.T
+    own = (up > 0) & (up < _HIGHEST_BLUR_M) & (np.abs(np.abs(left) - spacing / 2) < _ON_HEAD_M)
+    if not own.any():
+        return _USUAL_SCATTER_M
+    _, row, counts = np.unique(np.rint(along[own]), return_inverse=True, return_counts=True)
+    return float(np.quantile(np.sqrt(np.bincount(row, up[own] ** 2) / counts), _CLEAR_SHARE))
+
+
+def _course(wire: Wire, along: np.ndarray) -> np.ndarray:
+    """Rows of left and up, which are NaN well beyond its ends."""
+    rows, beyond = wire.places[:, 0], np.array([-_WIRE_OVERRUN_M, _WIRE_OVERRUN_M])
+    stations = np.concatenate([rows[:1] + beyond[0], rows, rows[-1:] + beyond[1]])
+    ends = (own[[0, -1]] + beyond * (own[[3, -1]] - own[[0, -4]]) / 3 for own in (wire.left, wire.up))
+    values = (
+        np.concatenate([end[:1], own, end[1:]]) for own, end in zip((wire.left, wire.up), ends, strict=True)
+    )
+    return np.array([np.interp(along, stations, own, np.nan, np.nan) for own in values])
+
+
+def on_wires(points: np.ndarray, wires: Sequence[Wire], scatter: float) -> np.ndarray:
+    """Whether each point lies on a wire, or among the droppers between two."""
+    found, radius = np.zeros(len(points), bool), _WIRE_RADIUS_M + _WIRE_SIGMAS * scatter
+    for lower in wires:
+        near = np.flatnonzero(points[:, 2] > lower.up.min() - 2 * radius)
+        along, (start, place) = points[near, 0], (_course(lower, points[near, 0]), points[near, 1:].T)
+        found[near[np.hypot(*(place - start)) < radius]] = True
+        for upper in wires:
+            if len(rows := hangs_over(upper, lower)):
+                dropper = _course(upper, along) - start
+                share = np.clip(((place - start) * dropper).sum(axis=0) / (dropper**2).sum(axis=0), 0, 1)
+                between = np.hypot(*(place - start - share * dropper)) < radius
+                found[near[between & np.isin(np.rint(along), rows)]] = True
+    return found
+
+
+def holds_the_wire(own: np.ndarray, wires: Sequence[Wire], masts: np.ndarray) -> bool:
+    """Whether these points are an arm's: at one of the ``masts`` along the track, touching a wire and not under it."""
+    along = own[:, 0]
+    if np.ptp(along) > _FITTING_LENGTH_M or not (np.abs(masts - along.mean()) < _SUPPORT_REACH_M).any():
+        return False
+    relative = (own[:, 1:].T - _course(wire, along) for wire in wires)
+    return any(
+        up.min() > -_FITTING_BELOW_M and np.hypot(left, up).min() < _FITTING_TOUCHES_M
+        for left, up in relative
+    )
+
+
+def is_a_train(own: np.ndarray) -> bool:
+    """A wall or a platform has such a side too, but stands on the ground and does not reach over the rails."""
+    along, left, up = own.T
+    aside, spans = np.abs(left), left.min() < -_OVER_RAILS_M and left.max() > _OVER_RAILS_M
+    if np.ptp(along) < (_SHORTEST_WHOLE_M if spans else _SHORTEST_TRAIN_M) or up.max() < _LOWEST_DECK_M:
+        return False
+    side = (up > _SOLEBAR_M[0]) & (up < _SOLEBAR_M[1]) & (aside > _BODY_SIDE_M[0]) & (aside < _BODY_SIDE_M[1])
+    if len(np.unique(along[side] // _SIDE_STEP_M)) * _SIDE_STEP_M < _SIDE_SHARE * np.ptp(along):
+        return False
+    over_rails = ((aside < _OVER_RAILS_M) & (up < _HIGHEST_ROOF_M)).sum() >= _FEWEST_OVER_RAILS
+    overhangs = (up < _BOGIE_M).any() and np.median(aside[up < _BOGIE_M]) < np.median(
+        aside[side]
+    ) - _OVERHANG_M
+    raised = up.max() > _LOWEST_BODY_M and aside.max() < _BODY_SIDE_M[1] and up.min() > _LEAST_UNDERSIDE_M
+    return bool(over_rails or overhangs or raised)

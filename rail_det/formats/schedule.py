@@ -1,0 +1,61 @@
+"""The schedule of masts: each one's span, and the contact wire at its support."""
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import cKDTree
+
+from rail_det.catalogue import Catalogue
+from rail_det.formats.assets import SCHEDULED
+from rail_det.geometry.frames import unit
+
+_SAME_SUPPORT_M = (
+    8.0  # masts this near along one track, such as a portal's legs or an overlap's pair, are one
+)
+_LONGEST_SPAN_M = 100.0  # beyond it a mast was missed, or the line is not wired
+_WIRE_ROWS, _WIRE_REACH_M = 4, 3.0  # around a support
+
+
+def is_mast(table: pd.DataFrame, catalogue: Catalogue) -> pd.Series:
+    return table["class"].isin([entry.name for entry in catalogue if entry.foot_fit == "shaft"])
+
+
+def _wire_at(supports: np.ndarray, ahead: np.ndarray, wire: pd.DataFrame) -> np.ndarray:
+    """Rows of height and stagger. The wire has a kink there, which a line between two rows would cut off."""
+    if len(wire) < _WIRE_ROWS:
+        return np.full((len(supports), 2), np.nan)
+    xy = wire[["x", "y"]].to_numpy()
+    near = cKDTree(xy).query(supports, _WIRE_ROWS)[1]
+    along = ((xy[near] - supports[:, None]) * ahead[:, None]).sum(axis=2)
+    terms = np.stack([np.ones_like(along), along, np.abs(along)], axis=2)
+    values = (np.linalg.pinv(terms) @ wire[["height", "stagger"]].to_numpy()[near])[:, 0]
+    around = (np.abs(along).max(axis=1) < _WIRE_REACH_M) & (along.min(axis=1) < 0) & (along.max(axis=1) > 0)
+    return np.where(around[:, None], values, np.nan)
+
+
+def _along_one_track(
+    feet: np.ndarray, listed: np.ndarray, centres: np.ndarray, wire: pd.DataFrame
+) -> np.ndarray:
+    """Rows of ``SCHEDULED``. Only the masts that are ``listed`` end a span."""
+    rows = cKDTree(centres).query(feet)[1]
+    ahead = unit(np.gradient(centres, axis=0)[rows])
+    beyond = ((feet - centres[rows]) * ahead).sum(axis=1)
+    stations, supports = rows + beyond, centres[rows] + beyond[:, None] * ahead
+    order = np.flatnonzero(listed)[np.argsort(stations[listed])]
+    following = np.searchsorted(stations[order], stations + _SAME_SUPPORT_M)
+    span = np.hypot(*(np.vstack([supports[order], [np.nan] * 2])[following] - supports).T).round(2)
+    return np.column_stack(
+        [np.where(span < _LONGEST_SPAN_M, span, np.nan), _wire_at(supports, ahead, wire).round(3)]
+    )
+
+
+def scheduled(
+    table: pd.DataFrame, tracks: pd.DataFrame, wires: pd.DataFrame, catalogue: Catalogue
+) -> pd.DataFrame:
+    """The table, which has ``doubt``, with these columns worked out afresh. A mast counts for its nearest track."""
+    values, masts = np.full((len(table), len(SCHEDULED)), np.nan), is_mast(table, catalogue).to_numpy()
+    numbers, feet = table["track"].to_numpy(float, na_value=np.nan), table[["x", "y"]].to_numpy(float)
+    for number, rows in tracks.groupby("track"):
+        if (own := masts & (numbers == number)).any() and len(rows) > 1:
+            listed, centres = (table["doubt"] == "").to_numpy()[own], rows[["x", "y"]].to_numpy()
+            values[own] = _along_one_track(feet[own], listed, centres, wires[wires["track"] == number])
+    return table.assign(**dict(zip(SCHEDULED, values.T, strict=True)))

@@ -1,0 +1,1 @@
+"""The overhead line: contact wires, and the limits that users set."""

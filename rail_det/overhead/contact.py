@@ -1,0 +1,90 @@
+"""Tell the contact wire from the others over a track."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rail_det.geometry.canted import CantedFrame
+from rail_det.overhead.fitting import Wire, fit_wire
+from rail_det.overhead.strands import find_strands
+
+_ROUGHEST_M = 0.03  # a chain of dust or leaves is no straighter
+_SYSTEM_HEIGHTS_M = (0.08, 2.6)  # of a messenger above its contact wire
+_PLUMB_WITHIN_M, _PLUMB_SLOPE = 0.35, 0.25  # how far aside it may hang, as cant tilts the frame
+_CARRYING_SHARE, _CARRIED_SHARE = 0.5, 0.25  # of a wire's length, with another under it or over it
+_CONTACT_HEIGHTS_M = (3.9, 7.7)
+_HIGHEST_ALONE_M = 6.3  # a wire without a messenger that hangs higher is one itself, or a feeder
+_MESSENGER_BEND, _SAG_BASE_M = 6e-4, 4  # for each metre squared; a contact wire sags a tenth as much
+_SHORTEST_TROLLEY_M, _HIGHEST_TROLLEY_M = 90, 6.0  # of a sagging wire that hangs alone, as a tramway's does
+_SAME_LEVEL_M, _LEVEL_REACH_M = 0.3, 150  # a wire alone must be at the height of any sure one so near
+_CENTRAL_M = 0.6  # somewhere a contact wire comes this near the track's axis
+_PANTOGRAPH_M, _STRIP_M, _HORN_SLOPE = 1.0, 0.5, 0.15  # half its width and its flat part; the ends fall away
+_CLEARLY_LOWER_M = 0.006  # for the pantograph to leave one wire for another
+
+
+def find_wires(points: np.ndarray, frame: CantedFrame) -> list[Wire]:
+    """Of every kind. ``points`` are those over the track, shaped (n, 3) in its frame."""
+    wires = (fit_wire(strand, frame) for strand in find_strands(points))
+    return [wire for wire in wires if wire.roughness < _ROUGHEST_M]
+
+
+def hangs_over(upper: Wire, lower: Wire) -> np.ndarray:
+    """The rows at which one wire could be the other's messenger."""
+    rows = np.arange(max(upper.first, lower.first), min(upper.rows.stop, lower.rows.stop))
+    above = upper.up[rows - upper.first] - lower.up[rows - lower.first]
+    aside = np.abs(upper.left[rows - upper.first] - lower.left[rows - lower.first])
+    plumb = aside < _PLUMB_WITHIN_M + _PLUMB_SLOPE * above
+    return rows[plumb & (above > _SYSTEM_HEIGHTS_M[0]) & (above < _SYSTEM_HEIGHTS_M[1])]
+
+
+def _sags(wire: Wire) -> bool:
+    return bool(np.median(np.diff(wire.up[::_SAG_BASE_M], 2)) > _MESSENGER_BEND * _SAG_BASE_M**2)
+
+
+def _may_hang_alone(wire: Wire, sure: Sequence[Wire]) -> bool:
+    """Whether a wire without a messenger is a contact wire, and no messenger whose contact wire was not seen."""
+    middle = wire.first + len(wire.up) // 2
+    near = [(min(max(middle, one.first), one.rows.stop - 1), one) for one in sure]
+    if (
+        near
+        and abs((nearest := min(near, key=lambda pair: abs(pair[0] - middle)))[0] - middle) < _LEVEL_REACH_M
+    ):
+        level = nearest[1].up[nearest[0] - nearest[1].first]
+        return not _sags(wire) and abs(np.median(wire.up) - level) < _SAME_LEVEL_M
+    if _sags(wire):
+        return len(wire.up) > _SHORTEST_TROLLEY_M and wire.up.max() < _HIGHEST_TROLLEY_M
+    return bool(np.median(wire.up) < _HIGHEST_ALONE_M)
+
+
+def contact_wires(wires: Sequence[Wire], count: int) -> list[Wire]:
+    """Those that a pantograph may touch somewhere along a track of ``count`` rows."""
+    carrying, carried = np.zeros((2, len(wires), count), bool)
+    for i, upper in enumerate(wires):
+        for j, lower in enumerate(wires):
+            if i != j and upper.first < lower.rows.stop and lower.first < upper.rows.stop:
+                rows = hangs_over(upper, lower)
+                carrying[i, rows] = carried[j, rows] = True
+    sure, alone = list[Wire](), list[Wire]()
+    for wire, under, over in zip(wires, carrying, carried, strict=True):
+        in_reach = (
+            np.abs(wire.left).min() < _CENTRAL_M
+            and _CONTACT_HEIGHTS_M[0] < np.median(wire.up) < _CONTACT_HEIGHTS_M[1]
+        )
+        if in_reach and under[wire.rows].mean() < _CARRYING_SHARE:
+            (sure if over[wire.rows].mean() > _CARRIED_SHARE and not _sags(wire) else alone).append(wire)
+    return sure + [wire for wire in alone if _may_hang_alone(wire, sure)]
+
+
+def touched(wires: Sequence[Wire], count: int) -> np.ndarray:
+    """Rows of left, up and sigma of what the pantograph touches, or NaN."""
+    values = np.full((3, len(wires) + 1, count), np.nan)
+    for n, wire in enumerate(wires):
+        values[:, n, wire.rows] = wire.left, wire.up, wire.sigma
+    (left, up, _), rows = values, np.arange(count)
+    fallen = _HORN_SLOPE * np.maximum(np.abs(left) - _STRIP_M, 0)
+    heights = np.where(np.abs(left) < _PANTOGRAPH_M, up + fallen, np.inf)
+    least, which = heights.min(axis=0), heights.argmin(axis=0)
+    for row in np.flatnonzero((heights < least + _CLEARLY_LOWER_M).sum(axis=0)[1:] > 1) + 1:
+        if heights[which[row - 1], row] < least[row] + _CLEARLY_LOWER_M:
+            which[row] = which[row - 1]
+    return np.where(np.isfinite(least), values[:, which, rows], np.nan)
