@@ -15,7 +15,7 @@ from rail_det.report.text import markdown
 from rail_det.simulate.survey import simulate
 
 # Of no standard, and tight enough that something passes them.
-_LIMITS = Limits(least_height=5.3, most_height=5.7, stagger=0.3, gradient=3.0, lean=10.0)
+_LIMITS = Limits(least_height=5.3, most_height=5.7, stagger=0.27, gradient=3.0, lean=10.0)
 
 
 def demo(out: Path, progress: bool = False) -> tuple[Register, str]:

@@ -1,4 +1,4 @@
-"""Score a model on simulated surveys that no training or tuning has seen."""
+"""Score the assets and the contact wires on simulated surveys that no training or tuning has seen."""
 
 import argparse
 from concurrent.futures import ProcessPoolExecutor
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rail_det.detect.survey import detect
-from rail_det.evaluation import truth
+from rail_det.evaluation import truth, wires
 from rail_det.prepare.inputs import Source
 from rail_det.report.text import publish_tables
 from rail_det.simulate.survey import simulate
@@ -38,6 +38,11 @@ def survey_outcomes(folder: Path, **how: Any) -> pd.DataFrame:
     return truth.outcomes(register.assets, pd.read_csv(folder / "truth.csv")).assign(survey=folder.name)
 
 
+def wire_outcomes(folder: Path) -> pd.DataFrame:
+    """Of the register that ``survey_outcomes`` wrote."""
+    return wires.outcomes(pd.read_csv(folder / "default/wires.csv"), pd.read_csv(folder / "true_wires.csv"))
+
+
 def main(args: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("out/evaluation"))
@@ -46,7 +51,7 @@ def main(args: list[str] | None = None) -> None:
         "--baseline", type=Path, help="a PointPillars checkpoint, to score under --recipe paper"
     )
     parser.add_argument("--surveys", type=int, default=12, help="the size of the sets")
-    parser.add_argument("--seed", type=int, default=30000)
+    parser.add_argument("--seed", type=int, default=40000)
     options = parser.parse_args(args)
     surveys = {
         name: {
@@ -72,6 +77,12 @@ def main(args: list[str] | None = None) -> None:
     single = pd.concat([own for name, own in rows.items() if not {"runs", "flaws"} & set(SETS[name][1])])
     tables["By family, one run without flaws"] = truth.table(single, "shape").drop(
         columns=["false", "precision %"]
+    )
+    tables["Masts' heights and leans"] = pd.DataFrame(
+        {"set": name} | truth.shaft_figures(own) for name, own in rows.items()
+    )
+    tables["Contact wires"] = pd.DataFrame(
+        {"set": name} | wires.figures(pd.concat(map(wire_outcomes, own))) for name, own in surveys.items()
     )
     if options.baseline:
         for name in ("held-out-vlp16", "dutch"):

@@ -42,7 +42,7 @@ def board(rng: Rng, out: float, up: float) -> Mesh:
 
 def crate(rng: Rng, out: float, up: float) -> Mesh:
     width = rng.uniform(0.6, 1.2)
-    return box((rng.uniform(0.5, 8), width, up + 1), (0, out + width / 2, -1))
+    return box((rng.uniform(3, 8), width, up + 1), (0, out + width / 2, -1))
 
 
 # Each with the heights in metres between which its deepest point lies.

@@ -5,7 +5,7 @@ const columns = [
   { title: "Track", value: (row) => row.track },
   { title: "Chainage (m)", value: (row) => row.chainage, digits: 1 },
   { title: "Depth (cm)", value: (row) => row.depth * 100, digits: 0, order: (row) => -row.depth },
-  { title: "Length (m)", value: (row) => row.length, digits: 1 },
+  { title: "Length (m)", value: (row) => row.length, digits: 2 },
   { title: "Offset (m)", value: (row) => row.offset, digits: 2 },
   { title: "Height (m)", value: (row) => row.height, digits: 2 },
 ];

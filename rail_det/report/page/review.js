@@ -148,6 +148,8 @@ addEventListener("keydown", (event) => {
   if (action) { event.preventDefault(); action(); }
 });
 
+addEventListener("beforeprint", () => byId("printed-assets").replaceChildren(wholeTable(columns, table.rows)));
+addEventListener("afterprint", () => byId("printed-assets").replaceChildren());
 addEventListener("resize", () => show(table.selected));
 update();
 resume();
