@@ -56,6 +56,13 @@ def detected(survey, tmp_path_factory):
     return out
 
 
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The folder that the demo writes when it is run in an empty one."""
+    command("rail-det", "demo", cwd=(folder := tmp_path_factory.mktemp("demo")))
+    return folder / "out/demo"
+
+
 @pytest.fixture
 def register(detected):
     return read_register(detected)

@@ -10,14 +10,13 @@ def test_help_imports_no_heavy_library():
     assert command(sys.executable, "-c", script).endswith("[]\n")
 
 
-def test_demo_finds_all_four_classes_and_the_error_tool_scores_it(tmp_path):
+def test_demo_finds_all_four_classes_and_the_error_tool_scores_it(demo, tmp_path):
     tool = [sys.executable, ROOT / "tools/locational_error.py"]
     assert "rail-det demo" in command(*tool, cwd=tmp_path, fails=True)
-    command("rail-det", "demo", cwd=tmp_path)
-    rows = (tmp_path / "out/demo/assets.csv").read_text()
+    rows = (demo / "assets.csv").read_text()
     assert all(f",{name}," in rows for name in CATALOGUE.names)
-    assert "overall" in command(*tool, cwd=tmp_path)
-    assert (tmp_path / "out/locational_error.png").read_bytes().startswith(b"\x89PNG")
+    assert "overall" in command(*tool, cwd=demo.parent.parent)
+    assert (demo.parent / "locational_error.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_a_command_without_the_training_stack_says_how_to_get_it(tmp_path):

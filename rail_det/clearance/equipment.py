@@ -10,6 +10,7 @@ from rail_det.overhead.fitting import Wire
 HEAD_DEPTH_M = 0.02  # under the rails' tops, from where points are wanted
 _ON_HEAD_M, _HIGHEST_BLUR_M = 0.06, 0.25
 _CLEAR_SHARE = 0.3  # of the metres, in which no wheel or weed stands on the rails
+_UPPER_SHARE, _UPPER_SIGMAS = 0.8, 1.28  # of the upper half of a normal scatter
 _USUAL_SCATTER_M = 0.01
 _WIRE_RADIUS_M, _WIRE_SIGMAS, _WIRE_OVERRUN_M = (
     0.09,
@@ -27,6 +28,7 @@ _SIDE_STEP_M, _SIDE_SHARE = 0.75, 0.6  # of the steps along it, in which that si
 _LOWEST_DECK_M = 1.15
 _OVER_RAILS_M, _HIGHEST_ROOF_M, _FEWEST_OVER_RAILS = 0.85, 4.6, 10  # its wheels, ends or roof show
 _BOGIE_M, _OVERHANG_M = 0.7, 0.15  # or its side overhangs what lies under this height
+_INNER_SHARE = 0.1  # of that side's points; the top of a stack is no overhang
 _LOWEST_BODY_M, _LEAST_UNDERSIDE_M = 2.0, 0.25  # or it is tall, and does not reach the ground
 
 
@@ -36,8 +38,10 @@ def scatter_of(points: np.ndarray, spacing: float) -> float:
     own = (up > 0) & (up < _HIGHEST_BLUR_M) & (np.abs(np.abs(left) - spacing / 2) < _ON_HEAD_M)
     if not own.any():
         return _USUAL_SCATTER_M
-    _, row, counts = np.unique(np.rint(along[own]), return_inverse=True, return_counts=True)
-    return float(np.quantile(np.sqrt(np.bincount(row, up[own] ** 2) / counts), _CLEAR_SHARE))
+    rows, heights = np.rint(along[own]), up[own]
+    _, first, counts = np.unique(np.sort(rows), return_index=True, return_counts=True)
+    each_metre = heights[np.lexsort((heights, rows))][first + (_UPPER_SHARE * counts).astype(int)]
+    return float(np.quantile(each_metre, _CLEAR_SHARE) / _UPPER_SIGMAS)
 
 
 def _course(wire: Wire, along: np.ndarray) -> np.ndarray:
@@ -89,8 +93,7 @@ def is_a_train(own: np.ndarray) -> bool:
     if len(np.unique(along[side] // _SIDE_STEP_M)) * _SIDE_STEP_M < _SIDE_SHARE * np.ptp(along):
         return False
     over_rails = ((aside < _OVER_RAILS_M) & (up < _HIGHEST_ROOF_M)).sum() >= _FEWEST_OVER_RAILS
-    overhangs = (up < _BOGIE_M).any() and np.median(aside[up < _BOGIE_M]) < np.median(
-        aside[side]
-    ) - _OVERHANG_M
+    bogie = aside[up < _BOGIE_M]
+    overhangs = len(bogie) and np.median(bogie) < np.quantile(aside[side], _INNER_SHARE) - _OVERHANG_M
     raised = up.max() > _LOWEST_BODY_M and aside.max() < _BODY_SIDE_M[1] and up.min() > _LEAST_UNDERSIDE_M
     return bool(over_rails or overhangs or raised)

@@ -14,6 +14,7 @@ _FEWEST_STRAYS, _CLEAR_REACH_M = (
     3,
     100,
 )  # the air is clear where fewer lone points float so near along the track
+_MOST_LONE = 300  # in thick rain none floats far from the next
 _WINDOW_M, _UNEVENNESS = 15, 2.0  # strays are counted over this length, and may be so much denser in places
 _FALSE_A_METRE = 2e-6  # strays that may be expected to pass for a thing
 _CELL_M, _LINK_M = 0.15, 0.7  # of the chain of points by which a thing reaches out of the profile
@@ -42,15 +43,13 @@ def _neighbours_needed(along: np.ndarray, counts: np.ndarray, profile: Profile) 
 
 
 def _in_clear_air(along: np.ndarray, lone: np.ndarray, around: np.ndarray) -> np.ndarray:
-    """Whether hardly any of the ``lone`` points near each place is far from all others."""
-    floating = lone[
-        np.isinf(
-            cKDTree(around, balanced_tree=False).query(lone, [2], distance_upper_bound=_LINK_M)[0][:, 0]
-        ),
-        0,
-    ]
-    first, last = np.searchsorted(floating, [along - _CLEAR_REACH_M, along + _CLEAR_REACH_M])
-    return last - first < _FEWEST_STRAYS
+    """Whether the ``lone`` points near each place are few, and hardly any of them is far from all others."""
+    nearest = cKDTree(around, balanced_tree=False).query(lone, [2], distance_upper_bound=_LINK_M)[0][:, 0]
+    ends = [along - _CLEAR_REACH_M, along + _CLEAR_REACH_M]
+    every, floating = (
+        np.ptp(np.searchsorted(own, ends), axis=0) for own in (lone[:, 0], lone[np.isinf(nearest), 0])
+    )
+    return (every < _MOST_LONE) & (floating < _FEWEST_STRAYS)
 
 
 def supported(points: np.ndarray, depth: np.ndarray, around: np.ndarray, profile: Profile) -> np.ndarray:

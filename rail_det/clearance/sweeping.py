@@ -27,6 +27,7 @@ _LEAST_DEPTH_M, _SHARP_M = (
 )  # a scan that scatters by more than the second needs twice the excess more
 # A depth is this quantile of the points near the deepest that are nearly as deep, so that noise adds little to it.
 _DEPTH_REACH_M, _DEPTH_LAYER_M, _DEPTH_SIGMAS, _DEPTH_SHARE, _DEPTH_ROUNDS = 0.3, 0.05, 3.0, 0.8, 3
+_FEWEST_IN_LAYER = 8  # with fewer, the sweeps fall as far short of a tip as noise goes beyond it
 _BED_DEPTH_M, _BED_SIDES_M, _BED_WINDOW_M = (
     0.6,
     (0.3, 1.4),
@@ -85,6 +86,8 @@ def _depth_at(deepest: int, points: np.ndarray, depth: np.ndarray, scatter: floa
     depths, found = depth[first:last][near], depth[deepest]
     for _ in range(_DEPTH_ROUNDS):
         layer = (depths <= depth[deepest]) & (depths > found - max(_DEPTH_LAYER_M, _DEPTH_SIGMAS * scatter))
+        if layer.sum() < _FEWEST_IN_LAYER:
+            break
         found = np.quantile(depths[layer], _DEPTH_SHARE, method="higher")
     return float(found)
 

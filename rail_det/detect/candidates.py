@@ -10,10 +10,10 @@ from rail_det.encoding.grid import Candidates
 from rail_det.geometry.boxes import move_boxes
 from rail_det.geometry.frames import invert, transform
 from rail_det.measure.feet import Body
-from rail_det.measure.rows import in_row_with, neighbours, overlap, score_in_row
+from rail_det.measure.rows import follow_rows, overlap
 
 _DOUBTFUL_FROM = 0.2  # the score from which a candidate is worth a reviewer's time
-_ROW_REACH_M = 3.0  # along the track, from a sure cabinet
+_ROW_REACH_M, _ROW_HEIGHT_M = 12.0, 3.0  # along the track from a candidate, and above the ground
 
 
 def propose(scan: PieceScan) -> Candidates:
@@ -43,22 +43,18 @@ def _rows_of(scan: PieceScan, label: int, found: Candidates) -> Candidates:
         if (body := measure(guess)) and not any(overlap(body, other) for other in bodies):
             bodies.append(body)
             scores.append(score)
-    threshold = scan.model.info.thresholds[scan.model.info.catalogue.names[label]]
-    sure = [n for n, score in enumerate(scores) if score >= threshold]
-    for n in sure:  # which grows along each row
-        x, points = transform(invert(matrix), bodies[n].foot)[0], scan.levelled.points
-        around = transform(matrix, points[np.abs(points[:, 0] - x) < _ROW_REACH_M, :3])
-        row = neighbours(bodies[n], bodies, around, measure)
-        verdicts = scan.verified(_as_candidates(scan, label, row, [scores[n]] * len(row)))
-        bodies += row
-        scores += (np.minimum(verdicts.scores, scores[n]) * (verdicts.labels == label)).tolist()
-        for other in set(range(len(bodies))) - set(sure):
-            raised = min(score_in_row(scores[other]), scores[n])
-            if raised >= threshold and in_row_with(bodies[n], bodies[other]):
-                scores[other] = raised
-            if scores[other] >= threshold:
-                sure.append(other)
-    return _as_candidates(scan, label, bodies, scores)
+
+    def judge(row: list[Body]) -> np.ndarray:
+        verdicts = scan.verified(_as_candidates(scan, label, row, [0.0] * len(row)))
+        return verdicts.scores * (verdicts.labels == label)
+
+    threshold, points = (
+        scan.model.info.thresholds[scan.model.info.catalogue.names[label]],
+        scan.levelled.points,
+    )
+    near = np.abs(points[:, 0, None] - found.feet[:, 0].astype(np.float32)).min(axis=1) < _ROW_REACH_M
+    xyz = transform(matrix, points[near & (points[:, 3] < _ROW_HEIGHT_M), :3])
+    return _as_candidates(scan, label, *follow_rows(bodies, scores, threshold, xyz, measure, judge))
 
 
 def complete_rows(scan: PieceScan, found: Candidates) -> Candidates:

@@ -11,7 +11,7 @@ from rail_det.geometry.frames import unit
 _SAME_SUPPORT_M = (
     8.0  # masts this near along one track, such as a portal's legs or an overlap's pair, are one
 )
-_LONGEST_SPAN_M = 100.0  # beyond it a mast was missed, or the line is not wired
+_LONGEST_SPAN_M = 130.0  # beyond it masts were missed, or the line is not wired
 _WIRE_ROWS, _WIRE_REACH_M = 4, 3.0  # around a support
 
 

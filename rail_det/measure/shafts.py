@@ -21,6 +21,7 @@ _TOP_SLICES, _SECTION_SLICES = (
 _STEP_M, _SEARCH_M = 0.05, (1.0, 1.5)  # the top is sought so far under and over the measurer's
 _MOST_FILLED, _FILLED_ABOVE = 0.93, 0.03  # shares of the steps that hold a point: on the shaft, and above it
 _EVIDENCE_WEIGHT, _PRIOR_WEIGHT = 0.55, 5.0  # neighbouring steps are not independent
+_COUNT_WEIGHT = 0.4  # a step with many points is more surely the shaft's
 _LEAST_95_M = 0.15
 _SECTION_HEIGHTS_M, _SECTION_SHARE = (1.0, 3.4), 0.95  # above any plinth; and of the points, within its sides
 _COVER_HEIGHTS_M, _COVER_CELL_M, _COVERED_SHARE = (
@@ -68,8 +69,9 @@ def _top(points: np.ndarray, body: Body) -> tuple[float, float]:
     if share < 4 * _FILLED_ABOVE:
         return body.height, max(body.height_95, _SEARCH_M[0])
     # A filled step says little where other things fill it too.
+    filled = np.log(share / _FILLED_ABOVE) + _COUNT_WEIGHT * np.log(np.maximum(on, 1))
     empty = np.log((1 - share) / (1 - _FILLED_ABOVE))
-    gain = np.where(on > 0, np.log(share / _FILLED_ABOVE) * on / np.maximum(on + off, 1), empty)
+    gain = np.where(on > 0, filled * on / np.maximum(on + off, 1), empty)
     tops = low + (np.arange(count) + 1) * _STEP_M
     odds = _EVIDENCE_WEIGHT * np.cumsum(gain) - _PRIOR_WEIGHT * np.log1p(
         (2 * (tops - body.height) / body.height_95) ** 2

@@ -12,6 +12,8 @@ _ROUGHEST_M = 0.03  # a chain of dust or leaves is no straighter
 _SYSTEM_HEIGHTS_M = (0.08, 2.6)  # of a messenger above its contact wire
 _PLUMB_WITHIN_M, _PLUMB_SLOPE = 0.35, 0.25  # how far aside it may hang, as cant tilts the frame
 _CARRYING_SHARE, _CARRIED_SHARE = 0.5, 0.25  # of a wire's length, with another under it or over it
+_SHORTEST_CARRIED_M, _SHORTEST_ALONE_M = 15, 40  # of a wire under a messenger, and of one without
+_FAINT_SHARE = 0.3  # of the points of a wire above it; a contact wire is the nearer, and has as many
 _CONTACT_HEIGHTS_M = (3.9, 7.7)
 _HIGHEST_ALONE_M = 6.3  # a wire without a messenger that hangs higher is one itself, or a feeder
 _MESSENGER_BEND, _SAG_BASE_M = 6e-4, 4  # for each metre squared; a contact wire sags a tenth as much
@@ -53,25 +55,29 @@ def _may_hang_alone(wire: Wire, sure: Sequence[Wire]) -> bool:
         return not _sags(wire) and abs(np.median(wire.up) - level) < _SAME_LEVEL_M
     if _sags(wire):
         return len(wire.up) > _SHORTEST_TROLLEY_M and wire.up.max() < _HIGHEST_TROLLEY_M
-    return bool(np.median(wire.up) < _HIGHEST_ALONE_M)
+    return bool(len(wire.up) > _SHORTEST_ALONE_M and np.median(wire.up) < _HIGHEST_ALONE_M)
 
 
 def contact_wires(wires: Sequence[Wire], count: int) -> list[Wire]:
     """Those that a pantograph may touch somewhere along a track of ``count`` rows."""
-    carrying, carried = np.zeros((2, len(wires), count), bool)
+    carrying, carried, faint = np.zeros((3, len(wires), count), bool)
     for i, upper in enumerate(wires):
         for j, lower in enumerate(wires):
             if i != j and upper.first < lower.rows.stop and lower.first < upper.rows.stop:
                 rows = hangs_over(upper, lower)
+                if lower.density < _FAINT_SHARE * upper.density:
+                    faint[j, rows] = True
+                    continue
                 carrying[i, rows] = carried[j, rows] = True
     sure, alone = list[Wire](), list[Wire]()
-    for wire, under, over in zip(wires, carrying, carried, strict=True):
+    for wire, under, over in zip(wires, carrying | faint, carried, strict=True):
         in_reach = (
             np.abs(wire.left).min() < _CENTRAL_M
             and _CONTACT_HEIGHTS_M[0] < np.median(wire.up) < _CONTACT_HEIGHTS_M[1]
         )
         if in_reach and under[wire.rows].mean() < _CARRYING_SHARE:
-            (sure if over[wire.rows].mean() > _CARRIED_SHARE and not _sags(wire) else alone).append(wire)
+            has_messenger = over.sum() > max(_CARRIED_SHARE * len(wire.up), _SHORTEST_CARRIED_M)
+            (sure if has_messenger and not _sags(wire) else alone).append(wire)
     return sure + [wire for wire in alone if _may_hang_alone(wire, sure)]
 
 

@@ -28,7 +28,8 @@ class Wire:
     left: np.ndarray
     up: np.ndarray
     sigma: np.ndarray  # of each, from the points' scatter and number
-    roughness: float  # the beads' median distance in plan from the fit
+    density: float  # points a metre
+    roughness: float  # the median height of a bead above or under the line between its neighbours
 
     @property
     def rows(self) -> slice:
@@ -74,7 +75,15 @@ def fit_wire(strand: Strand, frame: CantedFrame) -> Wire:
     )
     scatter = 1.25 * np.hypot(astray, off).mean() / np.sqrt(2)
     sigma = np.hypot(scatter / np.sqrt(support), _GAP_ERROR * ndimage.distance_transform_edt(beads == 0))
-    return Wire(first, left, up, sigma, float(np.median(np.abs(astray))))
+    between = rise[:-2] + (rise[2:] - rise[:-2]) * np.diff(along)[:-1] / (along[2:] - along[:-2])
+    return Wire(
+        first,
+        left,
+        up,
+        sigma,
+        strand.points.sum() / len(rows),
+        float(np.median(np.abs(rise[1:-1] - between))),
+    )
 
 
 def _beside(wire: Wire, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

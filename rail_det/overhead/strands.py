@@ -16,7 +16,7 @@ _VOXEL_M = np.array([1.0, 0.03, 0.04])
 _JOINED_VOXELS = np.array([0.1, 2, 2])  # within one metre; an overlap's wires and a low messenger stay apart
 _THICKEST_M = 0.3  # a dropper, an arm or a roof is wider or taller
 _FAINT_SHARE = 0.08  # of the points that the wires near it have in a metre; dust has fewer
-_MOST_EXTRA_BEADS = 3  # in one metre, over those around it; more are a sparsely hit arm
+_MOST_EXTRA_BEADS = 3  # in one metre, over one and a half times the usual; more are a sparsely hit arm
 _GAPS_M = (2.5, 6.0, 16.0)  # that each round of linking may cross
 _SLOPE_BEADS = 6  # at a strand's end, which give its direction
 _ASTRAY_M = np.array([0.08, 0.08])  # left and up, by which a bead may miss a strand's course at no distance
@@ -24,7 +24,10 @@ _ASTRAY_SLOPES = (
     np.array([0.012, 0.008]),
     np.array([0.06, 0.05]),
 )  # and for each metre: with a course; without
-_MISS_A_METRE = 0.15  # the cost of a gap, against 1 for the greatest miss
+_MISS_A_METRE, _FAINT_COST = (
+    0.15,
+    0.6,
+)  # costs of a gap and of a bead of one point, against 1 for the greatest miss
 _LENGTHS_M, FEWEST_BEADS = (10.0, 4.0), 7  # the least, and the most for each bead; droppers are further apart
 _AROUND_M, _AROUND_BELOW_M = (
     np.array([2.5, 0.45, 0.23]),
@@ -32,6 +35,11 @@ _AROUND_M, _AROUND_BELOW_M = (
 )  # a box about a bead, and how far it is lowered
 _CROWD_CELL_M = np.array([1.0, 0.12, 0.12])
 _MOST_CROWD = 3.5  # times a strand's own beads in that box; a line on a surface has more around it
+_STRAY_STEP_M = 4.0  # they are counted by the median of such steps, as arms and droppers leave some too
+_BY_CHANCE = (
+    (0, 0.05, 0.5, 3, 20),
+    (0, 0.45, 1.0, 1.7, 6),
+)  # strays a cubic metre, and a chain's points a metre
 
 
 @dataclass(frozen=True)
@@ -57,7 +65,7 @@ def _beads(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     np.maximum.at(fullest, rows[thin], counts[thin])
     kept = thin & (counts >= _FAINT_SHARE * ndimage.median_filter(fullest, 9)[rows])
     each_row = np.bincount(rows[kept], minlength=len(fullest))
-    kept &= (each_row <= ndimage.median_filter(each_row, 9) + _MOST_EXTRA_BEADS)[rows]
+    kept &= (each_row <= 1.5 * ndimage.median_filter(each_row, 9) + _MOST_EXTRA_BEADS)[rows]
     thick = points[first[~kept[group]]]
     return beads[kept], counts[kept], thick[one_per_cell(thick / _CROWD_CELL_M, 1)]
 
@@ -70,7 +78,7 @@ def _run_up(beads: np.ndarray, links: np.ndarray, ends: np.ndarray) -> np.ndarra
     return beads[inner] - beads[ends]
 
 
-def _link(beads: np.ndarray, after: np.ndarray, before: np.ndarray, gap: float) -> None:
+def _link(beads: np.ndarray, points: np.ndarray, after: np.ndarray, before: np.ndarray, gap: float) -> None:
     """Join ends to starts, best first. A longer strand's course is known better, so it allows a smaller miss."""
     tails, heads = np.flatnonzero(after < 0), np.flatnonzero(before < 0)
     box = np.array([gap / 2, *(_ASTRAY_M + _ASTRAY_SLOPES[1] * min(gap, _GAPS_M[1]) * 1.5)])
@@ -81,8 +89,9 @@ def _link(beads: np.ndarray, after: np.ndarray, before: np.ndarray, gap: float) 
     step, known = beads[heads] - beads[tails], course[:, :1]
     allowed = _ASTRAY_M + step[:, :1] * (_ASTRAY_SLOPES[0] + _ASTRAY_SLOPES[1] / (1 + known / 4))
     miss = (((step[:, 1:] - step[:, :1] * course[:, 1:] / (known + 1)) / allowed) ** 2).sum(axis=1)
+    faint = _FAINT_COST / np.minimum(points[tails], points[heads])
     possible = np.flatnonzero((miss < 1) & (np.rint(beads[heads, 0]) > np.rint(beads[tails, 0])))
-    possible = possible[np.argsort((miss + _MISS_A_METRE * step[:, 0])[possible], kind="stable")]
+    possible = possible[np.argsort((miss + _MISS_A_METRE * step[:, 0] + faint)[possible], kind="stable")]
     following, preceding = after.tolist(), before.tolist()
     for tail, head in zip(tails[possible].tolist(), heads[possible].tolist(), strict=True):
         if following[tail] < 0 and preceding[head] < 0:
@@ -90,32 +99,53 @@ def _link(beads: np.ndarray, after: np.ndarray, before: np.ndarray, gap: float) 
     after[:], before[:] = following, preceding
 
 
-def _stands_free(beads: np.ndarray, everything: cKDTree) -> bool:
-    sample = beads[:: 1 + len(beads) // 24]
-    around = everything.query_ball_point(
+def _crowd(strand: Strand, others: cKDTree, weights: np.ndarray) -> float:
+    """How many of the others usually lie about a bead, for the weight of the strand's own there."""
+    sample = strand.beads[:: 1 + len(strand.beads) // 24]
+    around = others.query_ball_point(
         (sample - [0, 0, _AROUND_BELOW_M]) / _AROUND_M, 1, np.inf, return_length=True
     )
-    first, last = np.searchsorted(beads[:, 0], [sample[:, 0] - _AROUND_M[0], sample[:, 0] + _AROUND_M[0]])
-    return bool(np.median(around / (last - first)) <= _MOST_CROWD)
+    first, last = np.searchsorted(
+        strand.beads[:, 0], [sample[:, 0] - _AROUND_M[0], sample[:, 0] + _AROUND_M[0]]
+    )
+    own = np.append(0, np.cumsum(weights))
+    return float(np.median(around / (own[last] - own[first])))
+
+
+def _beats_chance(strand: Strand, strays: np.ndarray) -> bool:
+    """Whether it has more points than a chain through rain would. ``strays`` are places along the track, in order."""
+    ends = strand.beads[[0, -1], 0]
+    each_step = np.diff(np.searchsorted(strays, np.arange(ends[0], ends[1] + _STRAY_STEP_M, _STRAY_STEP_M)))
+    density = np.median(each_step) / (_STRAY_STEP_M * 2 * HALF_WIDTH_M * (HIGHEST_M - LOWEST_M))
+    return strand.points.sum() / np.ptp(ends) > np.interp(density, *_BY_CHANCE)
 
 
 def find_strands(points: np.ndarray) -> list[Strand]:
     if len(points) < FEWEST_BEADS:
         return []
-    beads, counts, thick = _beads(points)
+    beads, counts, rest = _beads(points)
     after, before = np.full((2, len(beads)), -1)
     for gap in _GAPS_M:
-        _link(beads, after, before, gap)
+        _link(beads, counts, after, before, gap)
     start = np.where(before < 0, np.arange(len(beads)), before)
     while (start[start] != start).any():
         start = start[start]
     order = np.lexsort((beads[:, 0], start))
     long = order[np.bincount(start, minlength=1)[start[order]] >= FEWEST_BEADS]
-    everything = cKDTree(np.vstack([beads, thick]) / _AROUND_M)
-    return [
+    chains = [
         Strand(beads[own], counts[own])
         for own in np.split(long, np.flatnonzero(np.diff(start[long])) + 1)
         if len(own)
-        and _LENGTHS_M[0] <= np.ptp(beads[own, 0]) <= _LENGTHS_M[1] * len(own)
-        and _stands_free(beads[own], everything)
+    ]
+    strays, thin, thick = (
+        np.sort(np.delete(beads[:, 0], long)),
+        cKDTree(beads / _AROUND_M),
+        cKDTree(rest / _AROUND_M),
+    )
+    return [
+        one
+        for one in chains
+        if _LENGTHS_M[0] <= np.ptp(one.beads[:, 0]) <= _LENGTHS_M[1] * len(one.beads)
+        and _beats_chance(one, strays)
+        and _crowd(one, thin, one.points) + _crowd(one, thick, np.ones(len(one.points))) <= _MOST_CROWD
     ]

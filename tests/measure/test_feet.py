@@ -9,7 +9,7 @@ from rail_det.cloud.tiles import Points
 from rail_det.encoding.trackside import Trackside
 from rail_det.geometry.frames import rotation_z
 from rail_det.measure.feet import load_measurer
-from rail_det.measure.rows import neighbours
+from rail_det.measure.rows import follow_rows
 
 GUESS, TRACK = np.array([0.09, -0.08, 0.2]), np.array([[-20, -3.2, 0.5], [20, -3.2, 0.5]])
 
@@ -131,14 +131,24 @@ def row_of_cabinets(rng, pitch, count):
     return np.vstack([before, *(one() + [n * pitch, 0, 0] for n in range(count))])
 
 
+def followed(points, score):
+    """The row from its first cabinet, when the detector gives each further one this score."""
+
+    def measure(guess):
+        return measured(points, fit="footprint", guess=guess)
+
+    return follow_rows([measure(GUESS)], [0.95], 0.75, points, measure, lambda row: np.full(len(row), score))
+
+
+def test_a_doubtful_case_in_a_row_is_a_cabinet_and_an_unlikely_one_ends_the_row():
+    points = row_of_cabinets(np.random.default_rng(0), 1.4, 3)
+    assert min(scores := followed(points, 0.3)[1]) > 0.75 and len(scores) == 3
+    assert followed(points, 0.05)[1] == [0.95, 0.05]
+
+
 @pytest.mark.parametrize(("gap", "count"), [(0.12, 4), (0.3, 3), (0.2, 1)])
 def test_a_row_of_cabinets_is_followed_from_its_first(gap, count):
-    points = row_of_cabinets(np.random.default_rng(0), 1.2 + gap, count)
-    first = measured(points, fit="footprint")
-    row = [
-        first,
-        *neighbours(first, [], points, lambda guess: measured(points, fit="footprint", guess=guess)),
-    ]
+    row = followed(row_of_cabinets(np.random.default_rng(0), 1.2 + gap, count), 0.9)[0]
     middles = [(n * (1.2 + gap), 0, 0) for n in range(count)]
     assert np.array([one.foot for one in row]) == pytest.approx(np.array(middles), abs=0.05)
     assert np.array([one.size for one in row]) == pytest.approx(np.tile([1.2, 0.6], (count, 1)), abs=0.1)
