@@ -19,7 +19,7 @@ _TOP_SLICES, _SECTION_SLICES = (
     6,
 )  # of eight, that are filled where its surface is; signs and weights fill some
 _STEP_M, _SEARCH_M = 0.05, (1.0, 1.5)  # the top is sought so far under and over the measurer's
-_MOST_FILLED, _FILLED_ABOVE = 0.93, 0.03  # shares of the steps that hold a point: on the shaft, and above it
+_MOST_FILLED, _FILLED_ABOVE = 0.98, 0.03  # shares of the steps that hold a point: on the shaft, and above it
 _EVIDENCE_WEIGHT, _PRIOR_WEIGHT = 0.55, 5.0  # neighbouring steps are not independent
 _COUNT_WEIGHT = 0.4  # a step with many points is more surely the shaft's
 _LEAST_95_M = 0.15

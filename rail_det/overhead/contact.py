@@ -1,17 +1,20 @@
 """Tell the contact wire from the others over a track."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+from scipy import ndimage
 
 from rail_det.geometry.canted import CantedFrame
+from rail_det.geometry.polyline import runs_of
 from rail_det.overhead.fitting import Wire, fit_wire
 from rail_det.overhead.strands import find_strands
 
-_ROUGHEST_M = 0.03  # a chain of dust or leaves is no straighter
+_ROUGHEST_M = 0.03  # a chain through dust, leaves or a roof is not so straight
 _SYSTEM_HEIGHTS_M = (0.08, 2.6)  # of a messenger above its contact wire
 _PLUMB_WITHIN_M, _PLUMB_SLOPE = 0.35, 0.25  # how far aside it may hang, as cant tilts the frame
-_CARRYING_SHARE, _CARRIED_SHARE = 0.5, 0.25  # of a wire's length, with another under it or over it
+_JUDGED_M, _SHORTEST_PART_M = 41, 9  # a wire with another under most of this length is a messenger there
+_CARRIED_SHARE = 0.25  # of a contact wire's length, over which its messenger shows
 _SHORTEST_CARRIED_M, _SHORTEST_ALONE_M = 15, 40  # of a wire under a messenger, and of one without
 _FAINT_SHARE = 0.3  # of the points of a wire above it; a contact wire is the nearer, and has as many
 _CONTACT_HEIGHTS_M = (3.9, 7.7)
@@ -58,25 +61,33 @@ def _may_hang_alone(wire: Wire, sure: Sequence[Wire]) -> bool:
     return bool(len(wire.up) > _SHORTEST_ALONE_M and np.median(wire.up) < _HIGHEST_ALONE_M)
 
 
+def _lowest_parts(wire: Wire, others: Sequence[Wire], count: int) -> Iterator[tuple[Wire, int]]:
+    """Its parts that have no wire under them, each with its metres under a messenger.
+
+    A strand is judged part by part, as it may pass from one wire to another where they crowd under a bridge.
+    """
+    ruled_out, carried = np.zeros((2, count), bool)
+    for other in others:
+        if other is not wire and other.first < wire.rows.stop and wire.first < other.rows.stop:
+            if other.density > _FAINT_SHARE * wire.density:
+                ruled_out[hangs_over(wire, other)] = True
+            (carried if wire.density > _FAINT_SHARE * other.density else ruled_out)[
+                hangs_over(other, wire)
+            ] = True
+    for first, last in runs_of(ndimage.uniform_filter1d(ruled_out[wire.rows] * 1.0, _JUDGED_M) < 0.5):
+        if last - first > _SHORTEST_PART_M:
+            yield (part := wire.part(first, last)), int(carried[part.rows].sum())
+
+
 def contact_wires(wires: Sequence[Wire], count: int) -> list[Wire]:
     """Those that a pantograph may touch somewhere along a track of ``count`` rows."""
-    carrying, carried, faint = np.zeros((3, len(wires), count), bool)
-    for i, upper in enumerate(wires):
-        for j, lower in enumerate(wires):
-            if i != j and upper.first < lower.rows.stop and lower.first < upper.rows.stop:
-                rows = hangs_over(upper, lower)
-                if lower.density < _FAINT_SHARE * upper.density:
-                    faint[j, rows] = True
-                    continue
-                carrying[i, rows] = carried[j, rows] = True
     sure, alone = list[Wire](), list[Wire]()
-    for wire, under, over in zip(wires, carrying | faint, carried, strict=True):
-        in_reach = (
+    for wire, carried in (part for whole in wires for part in _lowest_parts(whole, wires, count)):
+        if (
             np.abs(wire.left).min() < _CENTRAL_M
             and _CONTACT_HEIGHTS_M[0] < np.median(wire.up) < _CONTACT_HEIGHTS_M[1]
-        )
-        if in_reach and under[wire.rows].mean() < _CARRYING_SHARE:
-            has_messenger = over.sum() > max(_CARRIED_SHARE * len(wire.up), _SHORTEST_CARRIED_M)
+        ):
+            has_messenger = carried > max(_CARRIED_SHARE * len(wire.up), _SHORTEST_CARRIED_M)
             (sure if has_messenger and not _sags(wire) else alone).append(wire)
     return sure + [wire for wire in alone if _may_hang_alone(wire, sure)]
 

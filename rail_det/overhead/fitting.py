@@ -7,13 +7,14 @@ from scipy import ndimage
 
 from rail_det.geometry.canted import CantedFrame
 from rail_det.geometry.smoothing import smoothed
-from rail_det.overhead.strands import FEWEST_BEADS, Strand
+from rail_det.overhead.strands import Strand
 
 _ROUNDS = 6
 _SCATTER_M, _BEAD_ERROR_M = 0.012, 0.004  # of one point, and what no number of points takes from a bead
 _OUTLIER_SIGMAS = 3.0  # a bead so far off, as with a dropper's clamp in it, counts half
 # For each metre squared: the usual bend of a contact wire in plan and in height. A sharper one is a kink.
 _BENDS = (2.5e-4, 4e-4)
+_FEWEST_ROWS = 5
 _MEAN_REACH_M = 9  # of the beads that a row rests on
 _TWIN_REACH_M, _SAME_HEIGHT_M = 0.125, 0.05  # from one wire, in which its twin lies; an overlap's is further
 _EDGE_STRETCH_M, _EDGE_SHARE, _FEWEST_EDGE_POINTS = 20, 0.08, 20  # in which a wire's two edges are found
@@ -29,11 +30,18 @@ class Wire:
     up: np.ndarray
     sigma: np.ndarray  # of each, from the points' scatter and number
     density: float  # points a metre
-    roughness: float  # the median height of a bead above or under the line between its neighbours
+    roughness: (
+        float  # how far a bead usually lies from the fit in plan, or from its neighbours' line in height
+    )
 
     @property
     def rows(self) -> slice:
         return slice(self.first, self.first + len(self.left))
+
+    def part(self, first: int, last: int) -> "Wire":
+        """Between two of its own rows."""
+        left, up, sigma = (own[first:last] for own in (self.left, self.up, self.sigma))
+        return replace(self, first=self.first + first, left=left, up=up, sigma=sigma)
 
     @property
     def places(self) -> np.ndarray:
@@ -82,7 +90,7 @@ def fit_wire(strand: Strand, frame: CantedFrame) -> Wire:
         up,
         sigma,
         strand.points.sum() / len(rows),
-        float(np.median(np.abs(rise[1:-1] - between))),
+        float(max(np.median(np.abs(own)) for own in (astray, rise[1:-1] - between))),
     )
 
 
@@ -98,7 +106,7 @@ def with_twin(wire: Wire, points: np.ndarray, frame: CantedFrame) -> Wire:
     """The middle of a wire and any twin. That is midway between their edges, as the nearer one has more points."""
     points = _beside(wire, points)[0]
     _, bead, counts = np.unique(np.rint(points[:, 0]), return_inverse=True, return_counts=True)
-    if len(counts) < FEWEST_BEADS:
+    if len(counts) < _FEWEST_ROWS:
         return wire
     wire = fit_wire(
         Strand(np.column_stack([np.bincount(bead, own) / counts for own in points.T]), counts), frame

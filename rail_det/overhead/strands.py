@@ -28,14 +28,19 @@ _MISS_A_METRE, _FAINT_COST = (
     0.15,
     0.6,
 )  # costs of a gap and of a bead of one point, against 1 for the greatest miss
-_LENGTHS_M, FEWEST_BEADS = (10.0, 4.0), 7  # the least, and the most for each bead; droppers are further apart
+_LENGTHS_M, _FEWEST_BEADS = (
+    (10.0, 4.0),
+    7,
+)  # the least, and the most for each bead; droppers are further apart
 _AROUND_M, _AROUND_BELOW_M = (
     np.array([2.5, 0.45, 0.23]),
     0.12,
 )  # a box about a bead, and how far it is lowered
+_LAYER_M = np.array([4.0, 0.9, 0.04])  # and a flat one, which a sparsely scanned roof fills
 _CROWD_CELL_M = np.array([1.0, 0.12, 0.12])
 _MOST_CROWD = 3.5  # times a strand's own beads in that box; a line on a surface has more around it
 _STRAY_STEP_M = 4.0  # they are counted by the median of such steps, as arms and droppers leave some too
+_MOST_WIRES = 7  # in thick rain all beads get linked, and those beyond so many a metre are strays too
 _BY_CHANCE = (
     (0, 0.05, 0.5, 3, 20),
     (0, 0.45, 1.0, 1.7, 6),
@@ -99,29 +104,25 @@ def _link(beads: np.ndarray, points: np.ndarray, after: np.ndarray, before: np.n
     after[:], before[:] = following, preceding
 
 
-def _crowd(strand: Strand, others: cKDTree, weights: np.ndarray) -> float:
-    """How many of the others usually lie about a bead, for the weight of the strand's own there."""
+def _crowd(strand: Strand, others: cKDTree, box: np.ndarray, below: float = 0.0) -> float:
+    """How many of the others usually lie in a box about a bead, for each of the strand's own."""
     sample = strand.beads[:: 1 + len(strand.beads) // 24]
-    around = others.query_ball_point(
-        (sample - [0, 0, _AROUND_BELOW_M]) / _AROUND_M, 1, np.inf, return_length=True
-    )
-    first, last = np.searchsorted(
-        strand.beads[:, 0], [sample[:, 0] - _AROUND_M[0], sample[:, 0] + _AROUND_M[0]]
-    )
-    own = np.append(0, np.cumsum(weights))
-    return float(np.median(around / (own[last] - own[first])))
+    around = others.query_ball_point((sample - [0, 0, below]) / box, 1, np.inf, return_length=True)
+    first, last = np.searchsorted(strand.beads[:, 0], [sample[:, 0] - box[0], sample[:, 0] + box[0]])
+    return float(np.median(around / (last - first)))
 
 
-def _beats_chance(strand: Strand, strays: np.ndarray) -> bool:
-    """Whether it has more points than a chain through rain would. ``strays`` are places along the track, in order."""
-    ends = strand.beads[[0, -1], 0]
-    each_step = np.diff(np.searchsorted(strays, np.arange(ends[0], ends[1] + _STRAY_STEP_M, _STRAY_STEP_M)))
-    density = np.median(each_step) / (_STRAY_STEP_M * 2 * HALF_WIDTH_M * (HIGHEST_M - LOWEST_M))
-    return strand.points.sum() / np.ptp(ends) > np.interp(density, *_BY_CHANCE)
+def _beats_chance(strand: Strand, unlinked: np.ndarray, every: np.ndarray) -> bool:
+    """Whether it has more points than a chain through rain would. The others are beads' sorted places along the track."""
+    start, end = strand.beads[[0, -1], 0]
+    steps = np.arange(start, end + _STRAY_STEP_M, _STRAY_STEP_M)
+    few, many = (np.median(np.diff(np.searchsorted(own, steps))) / _STRAY_STEP_M for own in (unlinked, every))
+    density = max(few, many - _MOST_WIRES) / (2 * HALF_WIDTH_M * (HIGHEST_M - LOWEST_M))
+    return strand.points.sum() / (end - start) > np.interp(density, *_BY_CHANCE)
 
 
 def find_strands(points: np.ndarray) -> list[Strand]:
-    if len(points) < FEWEST_BEADS:
+    if len(points) < _FEWEST_BEADS:
         return []
     beads, counts, rest = _beads(points)
     after, before = np.full((2, len(beads)), -1)
@@ -131,7 +132,7 @@ def find_strands(points: np.ndarray) -> list[Strand]:
     while (start[start] != start).any():
         start = start[start]
     order = np.lexsort((beads[:, 0], start))
-    long = order[np.bincount(start, minlength=1)[start[order]] >= FEWEST_BEADS]
+    long = order[np.bincount(start, minlength=1)[start[order]] >= _FEWEST_BEADS]
     chains = [
         Strand(beads[own], counts[own])
         for own in np.split(long, np.flatnonzero(np.diff(start[long])) + 1)
@@ -139,13 +140,15 @@ def find_strands(points: np.ndarray) -> list[Strand]:
     ]
     strays, thin, thick = (
         np.sort(np.delete(beads[:, 0], long)),
-        cKDTree(beads / _AROUND_M),
+        cKDTree(beads / _LAYER_M),
         cKDTree(rest / _AROUND_M),
     )
+    every = np.sort(beads[:, 0])
     return [
         one
         for one in chains
         if _LENGTHS_M[0] <= np.ptp(one.beads[:, 0]) <= _LENGTHS_M[1] * len(one.beads)
-        and _beats_chance(one, strays)
-        and _crowd(one, thin, one.points) + _crowd(one, thick, np.ones(len(one.points))) <= _MOST_CROWD
+        and _beats_chance(one, strays, every)
+        and _crowd(one, thin, _LAYER_M) <= _MOST_CROWD
+        and _crowd(one, thick, _AROUND_M, _AROUND_BELOW_M) <= _MOST_CROWD - 1
     ]

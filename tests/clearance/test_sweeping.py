@@ -76,7 +76,12 @@ def test_a_sparsely_hit_branch_and_a_sign_on_an_unseen_hanger_are_listed(tmp_pat
 def test_the_overhead_line_is_not_listed_but_a_branch_and_a_bridge_beside_it_are(tmp_path):
     drawn = Drawn(tmp_path, radius=900, cant=-0.1).track()
     drawn.catenary(drawn.zigzag(5.2), 30).masts = [0, 50, 100, 150, 200]
-    found = branch(drawn, 30, 1.2, up=5.4).block((120, 128), (-4, 4), 6.45, 15_000).clearance(TALL).intrusions
+    found = (
+        branch(drawn, 30, 1.2, up=5.4, per_metre=200)
+        .block((120, 128), (-4, 4), 6.45, 15_000)
+        .clearance(TALL)
+        .intrusions
+    )
     assert found[["start", "depth"]].to_numpy() == pytest.approx(np.array([[30, 0.5], [120, 0.15]]), abs=0.04)
 
 

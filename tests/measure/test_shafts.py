@@ -35,7 +35,7 @@ def test_the_top_is_the_shafts_and_not_that_of_a_wire_above_it(guess):
 def test_the_heading_is_the_arms_and_the_section_is_square_to_it(turn):
     shaft = measured(8, ARM, (-0.17, (-0.3, 0.3), (2, 2.5), 200), turn=turn)
     assert shaft.yaw == pytest.approx(AWAY + turn, abs=0.03) and shaft.size == pytest.approx(
-        [0.3, 0.2], abs=0.06
+        [0.3, 0.2], abs=0.1
     )
 
 

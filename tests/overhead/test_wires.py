@@ -83,6 +83,7 @@ def test_a_short_gap_is_bridged_and_a_long_one_is_not_filled_with_the_messenger(
         lambda drawn: drawn,
         lambda drawn: drawn.wire(drawn.zigzag(6.9), sag=0.9),  # a messenger whose contact wire is gone
         lambda drawn: drawn.block((0, 200), (-3, 3), 5.6, 6000),  # a roof, sparsely scanned
+        lambda drawn: drawn.block((0, 200), (-3, 3), 5.6, 1500),
         lambda drawn: drawn.block((0, 200), (-3, 3), 5.6, 150_000),
         lambda drawn: drawn.block((0, 200), (-3, 3), (3, 9), 7000),  # rain
         lambda drawn: drawn.block((0, 200), (-3, 3), (3, 9), 30_000),
