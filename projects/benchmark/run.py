@@ -1,4 +1,4 @@
-"""Time whole processes side by side on simulated surveys: decoding alone, the paper's recipe, and detect as shipped."""
+"""Time whole processes side by side on simulated surveys: decoding alone, the paper's recipe, detect and clearance."""
 
 import argparse
 import shutil
@@ -23,7 +23,7 @@ DECODE = "import sys, laspy\nfor path in sys.argv[1:]:\n for points in laspy.ope
 def survey(out: Path, km: float, density: float = 1.0, runs: int = 1) -> Path:
     folder = out / f"{km:g}km-x{density:g}{f'-{runs}runs' * (runs > 1)}"
     if not (folder / "scan.laz").exists():
-        simulate(folder, 1000 * km, runs, seed=404, density=density)
+        simulate(folder, 1000 * km, runs, seed=404, density=density, intrusions=True)
     return folder
 
 
@@ -64,7 +64,7 @@ def pointpillars(out: Path) -> Path:
 
 def trial(name: str, folder: Path, km: float, scans: list[Path], *options: object, repeats: int = 3) -> dict:
     floor = measure(sys.executable, "-c", DECODE, *scans, repeats=3)
-    out = folder / "result"
+    out, cluster = folder / "result", options if "--workers" in options else ()
     costs = []
     for _ in range(repeats):  # each into an empty folder, as a survey's first run is
         shutil.rmtree(out, ignore_errors=True)
@@ -81,6 +81,10 @@ def trial(name: str, folder: Path, km: float, scans: list[Path], *options: objec
             )
         )
     cost = sorted(costs, key=lambda one: one.seconds)[repeats // 2]
+    shutil.rmtree(checked := folder / "clearance", ignore_errors=True)
+    check = measure(
+        "rail-det", "clearance", out, "--profile", folder / "profile.csv", "--out", checked, *cluster
+    )
     rows = truth.outcomes(pd.read_csv(out / "assets.csv"), pd.read_csv(folder / "truth.csv"))
     record = read_json(out / "run.json")
     share = record["seconds"]["pieces"] / sum(record["worker_seconds"].values())
@@ -94,6 +98,8 @@ def trial(name: str, folder: Path, km: float, scans: list[Path], *options: objec
         "s/km": cost.seconds / km,
         "× floor": cost.seconds / floor.seconds,
         "peak GB": cost.gigabytes,
+        "clearance × floor": check.seconds / floor.seconds,
+        "clearance GB": check.gigabytes,
         "mast recall %": truth.figures(rows[rows["class"] == "mast"])["recall %"],
         "all recall %": truth.figures(rows)["recall %"],
         "stages": {

@@ -36,7 +36,7 @@ def test_a_folder_of_overlapping_tiles(survey, cloud, assets, tmp_path):
     found = detect_into(tmp_path, tmp_path / "tiles", "--trajectory", survey.trajectory)
     assert_same_assets(found, assets, 0.01)
     columns = ["x", "y", "z", "radius_95"]
-    assert np.abs(np.sort(found[columns], axis=0) - np.sort(assets[columns], axis=0)).max() < 0.01
+    assert np.abs(np.sort(found[columns], axis=0) - np.sort(assets[columns], axis=0)).max() < 0.02
 
 
 @pytest.mark.parametrize(

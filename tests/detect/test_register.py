@@ -61,9 +61,11 @@ def test_the_files_agree(detected, assets):
     assert sorted(path.name for path in detected.iterdir()) == [
         "assets.csv",
         "assets.gpkg",
+        "exceedances.csv",
         "report.html",
         "run.json",
         "tracks.csv",
+        "wires.csv",
     ]
     assert (
         str(detected.parent).encode()

@@ -2,6 +2,7 @@
 
 import sys
 
+from rail_det.formats.dataset import read_dataset
 from rail_det.measure.calibration import errors_of
 from rail_det.measure.feet import load_measurer
 from rail_det.measure.samples import read_samples
@@ -14,10 +15,14 @@ def test_the_cards_commands_give_networks_that_work(tmp_path):
         return command(sys.executable, ROOT / "projects/default_model" / name, *options)
 
     data, model, measurer = tmp_path / "data", tmp_path / "model.onnx", tmp_path / "measurer.onnx"
-    script("make_dataset.py", "--out", data, "--scenes", 2, "--mast-scenes", 1)
     options = [f"{part}_dataloader.dataset.data_root={data}" for part in ("train", "val")]
     options += ["train_cfg.max_epochs=1", "param_scheduler.0.eta_max=1e-5", "model.bfloat16=False"]
-    config = ROOT / "configs/rail/light_world.py"
+    for runs in ((1, 2, 3, 4), (5,)):
+        script("make_dataset.py", "--out", data, "--scenes", 2, "--runs", *runs)
+    assert {piece["run"] for piece in read_dataset(data).pieces} == {1, 2, 3, 5}
+    # The second stage's config holds the first's, so one run tries both.
+    options += ["load_from=None", "model.start_from=tests/released/model.onnx"]
+    config = ROOT / "configs/rail/light_rows.py"
     command(
         "mim",
         "train",

@@ -156,9 +156,11 @@ def test_a_bad_review_is_refused_and_changes_nothing(line, tmp_path, refused, ch
     assert sorted(path.name for path in line.iterdir()) == [
         "assets.csv",
         "assets.gpkg",
+        "exceedances.csv",
         "report.html",
         "run.json",
         "tracks.csv",
+        "wires.csv",
     ]
 
 

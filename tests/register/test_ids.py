@@ -140,7 +140,7 @@ def test_an_added_asset_that_a_later_run_finds_keeps_its_id_and_is_measured(tmp_
     rail_det("detect", *SMALL, "--out", out)
     table = table_in(out / "reviewed")
     assert len(table) == 13 and table.loc["M-NEW", "x"] == pytest.approx(mast["x"], abs=0.02)
-    assert table.loc["M-NEW", "height"] == pytest.approx(mast["height"], abs=0.4)  # of a box
+    assert table.loc["M-NEW", "method"] == "shaft" and table.loc["M-NEW", "lean"] < 30
 
 
 def test_a_forgotten_previous_can_be_given_later(line, reviewed, tmp_path):

@@ -3,7 +3,7 @@ const amount = (row, value) => (value == null ? "" : `${fixed(value, QUANTITIES[
 const alongTheTrack = (row) => (row.track ?? 1e3) * 1e8 + (row.chainage ?? 0);
 const TRACK_COLUMN = { title: "Track", value: (row) => row.track, order: alongTheTrack };
 const SCHEDULE_COLUMNS = [
-  { title: "Mast", value: (row) => row.id },
+  { title: "Mast", value: (row) => row.id, names: true },
   TRACK_COLUMN,
   { title: "At (m)", value: (row) => row.chainage, digits: 1 },
   { title: "From track (m)", value: (row) => row.track_distance, digits: 2 },
@@ -22,7 +22,7 @@ const EXCEEDANCE_COLUMNS = [
   { title: "Worst", value: (row) => amount(row, row.value), order: (row) => row.value },
   { title: "±", value: (row) => amount(row, row.uncertainty), order: (row) => row.uncertainty },
   { title: "Limit", value: (row) => amount(row, row.limit), order: (row) => row.limit },
-  { title: "Mast", value: (row) => row.mast },
+  { title: "Mast", value: (row) => row.mast, names: true },
 ];
 
 /** The overhead line's part of the page. The screen shows one sheet and one section, and paper gets all sheets. */

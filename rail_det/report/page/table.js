@@ -1,6 +1,6 @@
 const ROW_HEIGHT = 28;
 
-/** A sortable table that builds only the rows in view. A column has a title, a `value` and perhaps `digits`, `text` and `colour`. */
+/** A sortable table that builds only the rows in view. A column has a title, a `value` and perhaps `digits`, `order` and `colour`. One that `names` its row is the row's header. */
 class Table {
   constructor(box, columns, source, { sortBy, rowClass = () => "row", onSelect }) {
     Object.assign(this, { box, columns, source, sortBy, rowClass, onSelect, way: 1, selected: null });
@@ -56,6 +56,7 @@ function fillCells(line, columns, row) {
     const cell = line.insertCell(), value = column.value(row);
     cell.textContent = "digits" in column ? fixed(value, column.digits) : value ?? "";
     if ("digits" in column) cell.className = "number";
+    if (column.names) cell.setAttribute("role", "rowheader");
     if (column.colour) cell.prepend(Object.assign(document.createElement("span"), { className: "dot", style: `background: ${column.colour(row)}` }));
   }
 }
