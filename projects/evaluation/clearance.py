@@ -30,6 +30,8 @@ def simulated(folder: Path, seed: int, name: str) -> None:
 
 def outcomes(folder: Path) -> pd.DataFrame:
     register = detect(Source([folder / "scan.laz"], folder / "trajectory.csv"), folder / "register")
+    if register.tracks.empty:  # heavy blur hides the rails, and the command then refuses
+        return pd.DataFrame({"outcome": ["no track"], "survey": folder.name})
     found = clearance(folder / "register", folder / "profile.csv", folder / "clearance")
     truths = (pd.read_csv(folder / f"true_{name}.csv") for name in ("intrusions", "tracks"))
     return intrusions.outcomes(found.intrusions, found.unchecked, register.tracks, *truths).assign(
@@ -41,7 +43,7 @@ def main(args: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("out/clearance"))
     parser.add_argument("--surveys", type=int, default=8, help="for each scanner")
-    parser.add_argument("--seed", type=int, default=50000)
+    parser.add_argument("--seed", type=int, default=60000)
     options = parser.parse_args(args)
     surveys = [
         (options.out / f"{name}-{seed}", seed, name)
@@ -53,7 +55,8 @@ def main(args: list[str] | None = None) -> None:
     rows = pd.concat(outcomes(folder).assign(set=name) for folder, _, name in surveys)
     rows.to_csv(options.out / "outcomes.csv", index=False)
     table = pd.DataFrame(
-        {"set": name} | intrusions.figures(own) for name, own in rows.groupby("set", sort=False)
+        {"set": name, "without tracks": (own["outcome"] == "no track").sum()} | intrusions.figures(own)
+        for name, own in rows.groupby("set", sort=False)
     )
     publish_tables(options.out / "tables.md", {"Clearance": table}, simulated=True)
 

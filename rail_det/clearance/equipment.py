@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rail_det.geometry.grids import one_per_cell
 from rail_det.overhead.contact import hangs_over
 from rail_det.overhead.fitting import Wire
 
@@ -19,8 +20,9 @@ _WIRE_RADIUS_M, _WIRE_SIGMAS, _WIRE_OVERRUN_M = (
 )  # twin wires fit in it, and it goes on past an end
 _SUPPORT_REACH_M, _FITTING_LENGTH_M = (
     3.0,
-    1.6,
+    3.5,
 )  # along the track: from a mast, and of what holds the wire there
+_FITTING_CELL_M, _FITTING_M2 = 0.25, 3.0  # the most that it covers in plan; a footbridge covers more
 _FITTING_BELOW_M, _FITTING_TOUCHES_M = 0.12, 0.35  # from the contact wire
 _SHORTEST_TRAIN_M, _SHORTEST_WHOLE_M = 4.0, 1.5  # a passing one shows shortened, and must then span the track
 _SOLEBAR_M, _BODY_SIDE_M = (0.9, 1.45), (1.1, 1.7)  # every vehicle has a side at these heights and offsets
@@ -42,6 +44,12 @@ def scatter_of(points: np.ndarray, spacing: float) -> float:
     _, first, counts = np.unique(np.sort(rows), return_index=True, return_counts=True)
     each_metre = heights[np.lexsort((heights, rows))][first + (_UPPER_SHARE * counts).astype(int)]
     return float(np.quantile(each_metre, _CLEAR_SHARE) / _UPPER_SIGMAS)
+
+
+def above_the_track(points: np.ndarray, spacing: float, floor: float) -> np.ndarray:
+    """Whether each point lies over ``floor``, or twice that on a rail, whose shine throws points up."""
+    on_a_rail = np.abs(np.abs(points[:, 1]) - spacing / 2) < 2 * _ON_HEAD_M
+    return points[:, 2] > floor * (1 + on_a_rail)
 
 
 def _course(wire: Wire, along: np.ndarray) -> np.ndarray:
@@ -75,6 +83,8 @@ def holds_the_wire(own: np.ndarray, wires: Sequence[Wire], masts: np.ndarray) ->
     """Whether these points are an arm's: at one of the ``masts`` along the track, touching a wire and not under it."""
     along = own[:, 0]
     if np.ptp(along) > _FITTING_LENGTH_M or not (np.abs(masts - along.mean()) < _SUPPORT_REACH_M).any():
+        return False
+    if len(one_per_cell(own[:, :2], _FITTING_CELL_M)) * _FITTING_CELL_M**2 > _FITTING_M2:
         return False
     relative = (own[:, 1:].T - _course(wire, along) for wire in wires)
     return any(

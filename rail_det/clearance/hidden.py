@@ -59,6 +59,7 @@ def hidden_parts(tracks: Sequence[Stretch]) -> Iterator[Hidden]:
             resumes = (
                 met is not None and min(rows[met], len(tracks[owner[met]].frame) - rows[met]) < _AT_AN_END_M
             )
+            length = min(length + int(_MEETS_M) * resumes, len(apart))
             if length >= _SHORTEST_M and (end or not resumes):  # a gap between two is counted once
                 first = 0 if end else len(apart) - length
                 yield Hidden(replace(part.cut(first, first + length, 0), first=0), bool(end), resumes)

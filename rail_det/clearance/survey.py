@@ -40,6 +40,7 @@ _COUPLED_M, _TRAIN_END_M, _TRAIN_SIDE_M = (
     1.75,
 )  # the most between vehicles; a train's reach along and aside
 _LONGEST_CARRIED_M = 20  # without rails, as at a level crossing, over which the track's place is still known
+_CARRIED_ERROR = 0.005  # of the profile's place, for each metre from where rails were seen
 _LEAST_DENSITY, _LEAST_DENSITY_SHARE = 2.0, 0.05  # points a square metre; and of the track's usual density
 _BESIDE_A_TRACK_M, _SHORTEST_UNTRACKED_M = 3.0, 15.0  # a line that is further from any for so long has none
 
@@ -60,23 +61,25 @@ class _Track:
     reasons: np.ndarray  # for each row, why it is unchecked; or nothing
 
 
+def _goes_on(first: Thing, second: Thing) -> bool:
+    alike = first.is_train == second.is_train and first.deepest[1] * second.deepest[1] > 0
+    return alike and second.start - first.end < APART_M
+
+
 def _joined(parts: Sequence[Swept]) -> list[Thing]:
     """A wall that two stretches each report half of is one thing."""
-    things = list[Thing]()
+    done, last = list[Thing](), list[Thing]()
     for part in parts:
-        earlier = len(things)
+        own = []
         for one in part.things:
-            for n, other in enumerate(things[:earlier]):
-                alike = one.is_train == other.is_train and one.deepest[1] * other.deepest[1] > 0
-                if alike and one.start - other.end < APART_M:
-                    deeper = max(one, other, key=lambda thing: thing.depth)
-                    things[n] = replace(
-                        deeper, start=other.start, end=one.end, points=one.points + other.points
-                    )
-                    break
-            else:
-                things.append(one)
-    return things
+            if (n := next((n for n, other in enumerate(last) if _goes_on(other, one)), None)) is not None:
+                other = last.pop(n)
+                deeper = max(one, other, key=lambda thing: thing.depth)
+                one = replace(deeper, start=other.start, end=one.end, points=one.points + other.points)
+            own.append(one)
+        done += last
+        last = own
+    return done + last
 
 
 def _assembled(stretch: Stretch, parts: Sequence[Swept]) -> _Track:
@@ -101,49 +104,34 @@ def _as_far_as_known(track: _Track, hidden: Hidden) -> _Track:
     return replace(track, reasons=reasons)
 
 
-def _intrusions(tracks: Sequence[_Track], everywhere: Sequence[_Track]) -> list[Row]:
-    """Without the parts of a train, on this track or the next, or what lies where the track's place is unsure."""
-    trains, rows = (
-        cKDTree(np.vstack([one.stretch.frame.xyz[one.reasons == TRAIN, :2] for one in everywhere])),
-        [],
-    )
-    for track in tracks:
-        stretch = track.stretch
-        for one in track.things:
-            (along, offset, height), (x, y, z) = one.deepest, stretch.frame.to_map(one.deepest[None])[0]
-            if one.is_train or track.reasons[row := round(along)] == NO_RAILS:
-                continue
-            if trains.query([x, y])[0] < _TRAIN_SIDE_M:
-                track.reasons[int(one.start + 0.5) : int(one.end + 1.5)] = TRAIN
-                continue
-            chainage, start, end = stretch.frame.at(stretch.chainage, np.array([along, one.start, one.end]))
-            values = (
-                stretch.line[row],
-                stretch.track,
-                chainage,
-                x,
-                y,
-                z,
-                one.depth,
-                one.end - one.start,
-                offset,
-                height,
-            )
-            rows.append(
-                dict(zip(INTRUSION_COLUMNS, (*values, start, end, one.points, one.picture), strict=True))
-            )
-    return rows
+def _intrusions(track: _Track, trains: cKDTree) -> pd.DataFrame:
+    """Without the parts of a train, on this track or the next, or what is less deep than the track's place is sure.
+
+    Where the next track's train is in the profile, this one becomes unchecked too.
+    """
+    stretch, things = track.stretch, [one for one in track.things if not one.is_train]
+    places = np.reshape([one.deepest for one in things], (-1, 3))
+    start, end, depth = np.reshape([(one.start, one.end, one.depth) for one in things], (-1, 3)).T
+    rows, xyz = np.rint(places[:, 0]).astype(int), stretch.frame.to_map(places)
+    on_a_train = trains.query(xyz[:, :2])[0] < _TRAIN_SIDE_M
+    for first, last in np.rint([start, end]).astype(int).T[on_a_train]:
+        track.reasons[first : last + 1] = TRAIN
+    chainage, *ends = (stretch.frame.at(stretch.chainage, along) for along in (places[:, 0], start, end))
+    columns = (stretch.line[rows], stretch.track, chainage, *xyz.T, depth, end - start, *places.T[1:], *ends)
+    more = [one.points for one in things], [one.picture for one in things]
+    table = pd.DataFrame(dict(zip(INTRUSION_COLUMNS, (*columns, *more), strict=True)))
+    return table[
+        ~on_a_train & (depth > _CARRIED_ERROR * ndimage.distance_transform_edt(~stretch.measured)[rows])
+    ]
 
 
 def _unchecked(track: _Track) -> list[Row]:
-    stretch, rows = track.stretch, []
+    stretch, vehicles, rows = track.stretch, [one for one in track.things if one.is_train], []
     for reason in (TRAIN, NO_RAILS, NOT_SEEN):
         for first, last in runs_of(track.reasons == reason):
             start, end = stretch.chainage[[first, last - 1]] + [-0.5, 0.5]
-            vehicles = [one for one in track.things if one.is_train and first - 1 <= one.deepest[0] <= last]
-            picture = (
-                max(vehicles, key=lambda one: one.points).picture if vehicles and reason == TRAIN else ""
-            )
+            own = [one for one in vehicles if reason == TRAIN and first - 1 <= one.deepest[0] <= last]
+            picture = max(own, key=lambda one: one.points).picture if own else ""
             shape = shapely.LineString(stretch.frame.xyz[max(first - 1, 0) : last + 1, :2])
             values = stretch.line[first], stretch.track, start, end, last - first, reason, shape, picture
             rows.append(dict(zip(UNCHECKED_COLUMNS, values, strict=True)))
@@ -168,7 +156,7 @@ def _without_a_track(register: Register) -> list[Row]:
     return rows
 
 
-def _table(rows: list[Row], columns: dict, digits: int) -> pd.DataFrame:
+def _table(rows: list[Row] | pd.DataFrame, columns: dict, digits: int) -> pd.DataFrame:
     table = pd.DataFrame(rows, columns=list(columns)).astype(columns).round(digits)
     return table.sort_values(["line", "track", "start"], kind="stable").reset_index(drop=True)
 
@@ -203,6 +191,9 @@ def sweep_tracks(register: Register, profile: Profile, store: Store, workers: Wo
         _assembled(whole, list(islice(swept, len(own)))) for whole, own in zip(wholes, tasks, strict=True)
     ]
     tracks[len(found) :] = map(_as_far_as_known, tracks[len(found) :], hidden)
-    intrusions = _table(_intrusions(tracks[: len(found)], tracks), INTRUSION_COLUMNS, 3)
+    trains = cKDTree(np.vstack([one.stretch.frame.xyz[one.reasons == TRAIN, :2] for one in tracks]))
+    intrusions = _table(
+        pd.concat(_intrusions(one, trains) for one in tracks[: len(found)]), INTRUSION_COLUMNS, 3
+    )
     unchecked = [row for track in tracks for row in _unchecked(track)] + _without_a_track(register)
     return Clearance(intrusions, _table(unchecked, UNCHECKED_COLUMNS, 1), _summary(tracks[: len(found)]))

@@ -106,7 +106,7 @@ def _things(sweep: Sweep, stretch: Stretch, profile: Profile, masts: np.ndarray)
     everything = sweep.points(half, -equipment.HEAD_DEPTH_M, top)
     scatter = equipment.scatter_of(everything, stretch.spacing)
     floor = max(_LOWEST_M, _FLOOR_SIGMAS * scatter)
-    everything = everything[everything[:, 2] > floor]
+    everything = everything[equipment.above_the_track(everything, stretch.spacing, floor)]
     everything = everything[np.argsort(everything[:, 0], kind="stable")]
     wires = (
         _wires(sweep, profile)

@@ -12,7 +12,7 @@ _BELONGS = ("wire", "train")  # an arm that dips into the profile with its wire 
 
 def _overlaps(rows: pd.DataFrame, one: pd.Series) -> pd.Series:
     return (
-        (rows["track"] == one["track"])
+        rows["track"].fillna(one["track"]).eq(one["track"])
         & (rows["start"] < one["end"] + _ALONG_M)
         & (rows["end"] > one["start"] - _ALONG_M)
     )
@@ -20,8 +20,8 @@ def _overlaps(rows: pd.DataFrame, one: pd.Series) -> pd.Series:
 
 def _on_true_tracks(table: pd.DataFrame, tracks: pd.DataFrame, true_tracks: pd.DataFrame) -> pd.DataFrame:
     """With the true tracks' numbers and chainages."""
-    table, tree = table.dropna(subset="track").copy(), cKDTree(true_tracks[["x", "y"]])
-    for n, row in table.iterrows():
+    table, tree = table.astype({"track": float}), cKDTree(true_tracks[["x", "y"]])
+    for n, row in table.dropna(subset="track").iterrows():
         own = tracks[tracks["track"] == row["track"]]
         centre = own.iloc[np.argmin(np.abs(own["chainage"] - (row["start"] + row["end"]) / 2))]
         true = true_tracks.iloc[tree.query(centre[["x", "y"]].to_numpy(float))[1]]

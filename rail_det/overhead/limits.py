@@ -34,6 +34,7 @@ _GRADIENT_BASES_M = (
     15,
     80,
 )  # between two supports; a shorter base joins the next, and a longer one is divided
+_OTHER_TRACK_M = 60.0  # a mast of another track counts as so much further from a wire
 _PLACE = ["line", "track", "chainage", "x", "y", "z"]
 
 
@@ -120,7 +121,11 @@ def exceedances(register: Register) -> pd.DataFrame:
             own = masts[masts["track"] == wire["track"].iloc[0]]
             rows += _steep(wire, own[["x", "y"]].to_numpy(float), limits.gradient)
     if rows and len(masts):
-        nearest = cKDTree(masts[["x", "y"]]).query([(row["x"], row["y"]) for row in rows])[1]
+        scale = [1, 1, _OTHER_TRACK_M]
+        places = masts[["x", "y", "track"]].to_numpy(float, na_value=0) * scale
+        nearest = cKDTree(places).query(
+            np.array([(row["x"], row["y"], row["track"]) for row in rows]) * scale
+        )[1]
         rows = [row | {"mast": mast} for row, mast in zip(rows, masts["id"].iloc[nearest], strict=True)]
     for mast in rows_of(masts[masts["lean"] - masts["lean_95"].fillna(0) > (limits.lean or np.inf)]):
         found = {

@@ -19,7 +19,7 @@ from rail_det.formats.vectors import write_layer
 from rail_det.formats.versions import Format
 from rail_det.jobs.executors import start_workers
 from rail_det.jobs.work import working_in
-from rail_det.report.pages import clearance_page
+from rail_det.report.clearance_page import clearance_page
 
 PAGE = "clearance.html"
 _INTRUSIONS, _UNCHECKED, _LAYERS = "intrusions", "unchecked", "clearance.gpkg"

@@ -113,12 +113,21 @@ def test_a_train_that_hides_its_track_for_long_is_still_shown(tmp_path):
 
 def test_what_could_not_be_seen_is_unchecked_and_not_clear(tmp_path):
     drawn = Drawn(tmp_path, 300).track((0, 240), unseen=(40, 55), unmeasured=(100, 150))
-    found = branch(drawn, 120, 1.5).clearance(BOX)
+    found = branch(branch(drawn, 120, 1.64), 130, 1.3).clearance(BOX)
+    assert found.intrusions["chainage"].round().tolist() == [130]
     assert [row[0] for row in reasons(found)] == ["not seen", "rails not seen", "no track found"]
     assert np.array(reasons(found))[:, 1:].astype(float) == pytest.approx(
         np.array([[40, 55], [100, 150], [243, 300]]), abs=2
     )
     assert found.tracks["checked"].sum() == pytest.approx(241 - 15 - 50, abs=4)
+
+
+def test_a_track_carried_over_a_hole_in_the_scan_is_unchecked_and_has_no_wire(tmp_path):
+    drawn = Drawn(tmp_path, 1900).track(unseen=(500, 1400))
+    assert reasons(drawn.clearance(BOX)) == [
+        ["not seen", pytest.approx(500, abs=2), pytest.approx(1400, abs=2)]
+    ]
+    assert drawn.wires().empty
 
 
 def test_a_wall_is_one_intrusion_across_the_stretches_of_a_long_track(tmp_path):

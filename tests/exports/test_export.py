@@ -157,3 +157,19 @@ def test_an_export_overwrites_neither_register_nor_scan(detected, survey, tmp_pa
     assert "the scan itself" in refused("export", detected, "--to", survey.scan)
     shutil.copy(detected / "assets.gpkg", tmp_path)
     assert "--scan" in refused("export", tmp_path, "--to", tmp_path / "a.laz")
+
+
+def test_an_ifc_mast_has_its_measured_height_and_lean(detected, assets, tmp_path):
+    export(detected, tmp_path / "a.ifc")
+    model, mast = (
+        ifcopenshell.open(tmp_path / "a.ifc"),
+        assets.loc[assets.dropna(subset="height")["lean"].idxmax()],
+    )
+    (element,) = (one for one in model.by_type("IfcMember") if one.Name == mast["id"])
+    solid = element.Representation.Representations[0].Items[0]
+    turn = ifcopenshell.util.placement.get_local_placement(element.ObjectPlacement)[:3, :3]
+    bearing, aside = np.radians(mast["lean_bearing"]), mast["height"] * mast["lean"] / 1000
+    top = [aside * np.sin(bearing), aside * np.cos(bearing), mast["height"]]
+    assert aside > 0.05 and turn @ solid.ExtrudedDirection.DirectionRatios * solid.Depth == pytest.approx(
+        top, abs=0.002
+    )

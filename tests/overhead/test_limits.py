@@ -11,7 +11,7 @@ from rail_det.cli import main
 from rail_det.formats.register import read_register
 from rail_det.overhead.limits import exceedances
 from tests.processes import rail_det
-from tests.support import in_a_gis, review, table_in
+from tests.support import RELEASED, in_a_gis, review, table_in
 
 
 def with_wire(register, limits, **columns):
@@ -96,6 +96,13 @@ def test_limits_are_kept_added_to_and_cleared_and_follow_a_review(detected, surv
 )
 def test_a_limit_in_another_unit_or_order_is_refused(detected, refused, options, message):
     assert message in refused("limits", detected, *options)
+
+
+def test_a_register_of_the_first_release_takes_limits_and_has_nothing_to_check(tmp_path):
+    line = shutil.copytree(RELEASED / "register", tmp_path / "line")
+    assert main(["limits", str(line), "--lean", "5", "--gradient", "1"]) == 0
+    assert pd.read_csv(line / "exceedances.csv").empty and pd.read_csv(line / "wires.csv").empty
+    assert table_in(line)["height"].equals(table_in(RELEASED / "register")["height"])
 
 
 def test_the_schedule_fits_the_truth(assets, survey):

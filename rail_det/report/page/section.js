@@ -1,10 +1,10 @@
-const SECTION = { width: 380, height: 330 };
+const SECTION = { width: 380, height: 330, labels: 100 };
 
 /** The cross-section at a mast, looking towards rising chainage. Places are metres left of and above the centre line. */
 function drawSection(mast) {
   const drawing = new Drawing(SECTION.width, SECTION.height, `Cross-section at ${mast.id}`), { left, up, roll, spacing, facing, lean } = mast.section;
   const side = Math.sign(left), top = up + (mast.height ?? 0), high = Math.max(top, (mast.wire_height ?? 6) + 2) + 0.3, low = Math.min(up, 0) - 1.3;
-  const scale = Math.min((SECTION.height - 34) / (high - low), SECTION.width / (Math.abs(left) + 7.5));
+  const scale = Math.min((SECTION.height - 34) / (high - low), (SECTION.width - 2 * SECTION.labels) / (Math.abs(left) + 0.9));
   const at = (y, z) => [SECTION.width / 2 - (y - left / 2) * scale, SECTION.height - 6 - (z - low) * scale];
   const canted = (y, z) => at(y * Math.cos(roll) - z * Math.sin(roll), y * Math.sin(roll) + z * Math.cos(roll));
   const label = ([x, y], lines, outwards, colour = INK) => lines.filter(Boolean).forEach((words, n) => drawing.text(x - 7 * outwards, y + 3 + 12 * n, words, outwards > 0 ? "end" : "start", colour));
@@ -22,7 +22,7 @@ function drawSection(mast) {
   drawing.line([canted(-1.3, -0.2), canted(1.3, -0.2)], SOFT, { "stroke-width": 2 });
   for (const rail of [-spacing / 2, spacing / 2]) drawing.line([canted(rail, 0), canted(rail, -0.17)], RAILS, { "stroke-width": 2.5 });
   drawing.line([canted(0, -0.3), canted(0, (mast.wire_height ?? 5) + 0.5)], RAILS, { "stroke-width": 0.7, "stroke-dasharray": "7 2 1 2" });
-  label(canted(-1.3 * side, -0.1), [`cant ${signed(Math.round(1000 * spacing * Math.sin(roll)) + 0, 0)} mm`], -side, RAILS);
+  label(canted(-1.3 * side, -0.1), ["cant", `${signed(Math.round(1000 * spacing * Math.sin(roll)) + 0, 0)} mm`], -side, RAILS);
   measure(at(0, low + 0.6), at(left, low + 0.6));
   drawing.text(at(left / 2, 0)[0], at(0, low + 0.6)[1] + 12, `${fixed(mast.track_distance, 2)} m`);
 
