@@ -120,9 +120,7 @@ def _intrusions(track: _Track, trains: cKDTree) -> pd.DataFrame:
     columns = (stretch.line[rows], stretch.track, chainage, *xyz.T, depth, end - start, *places.T[1:], *ends)
     more = [one.points for one in things], [one.picture for one in things]
     table = pd.DataFrame(dict(zip(INTRUSION_COLUMNS, (*columns, *more), strict=True)))
-    return table[
-        ~on_a_train & (depth > _CARRIED_ERROR * ndimage.distance_transform_edt(~stretch.measured)[rows])
-    ]
+    return table[~on_a_train & (depth > _CARRIED_ERROR * stretch.carried[rows])]
 
 
 def _unchecked(track: _Track) -> list[Row]:

@@ -12,6 +12,7 @@ _SAME_SUPPORT_M = (
     8.0  # masts this near along one track, such as a portal's legs or an overlap's pair, are one
 )
 _LONGEST_SPAN_M = 130.0  # beyond it masts were missed, or the line is not wired
+_PORTAL_M = (3.0, 30.0)  # the most that its legs lie apart along a track, and from it
 _WIRE_ROWS, _WIRE_REACH_M = 4, 3.0  # around a support
 
 
@@ -32,14 +33,44 @@ def _wire_at(supports: np.ndarray, ahead: np.ndarray, wire: pd.DataFrame) -> np.
     return np.where(around[:, None], values, np.nan)
 
 
+def _beside(feet: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each foot: its station along a track, the place on the centre line there, and the track's direction."""
+    rows = cKDTree(centres, balanced_tree=False).query(feet)[1]
+    ahead = unit(np.gradient(centres, axis=0)[rows])
+    beyond = ((feet - centres[rows]) * ahead).sum(axis=1)
+    return rows + beyond, centres[rows] + beyond[:, None] * ahead, ahead
+
+
+def supports_of(number: int, masts: pd.DataFrame, tracks: pd.DataFrame) -> pd.DataFrame:
+    """The masts that carry a track's wire: its own, and one of each pair that stands astride it, as a portal does."""
+    feet, centres = (
+        masts[["x", "y"]].to_numpy(float),
+        tracks.loc[tracks["track"] == number, ["x", "y"]].to_numpy(),
+    )
+    if len(centres) < 2:  # it was deleted in a GIS
+        return masts[:0]
+    stations, places, ahead = _beside(feet, centres)
+    left, own = (
+        ((feet - places) * ahead[:, ::-1] * [-1, 1]).sum(axis=1),
+        (masts["track"] == number).to_numpy(bool, na_value=False),
+    )
+    near = np.hypot(*(feet - places).T) < _PORTAL_M[1]
+
+    def within(reach: float, which: np.ndarray) -> np.ndarray:
+        return (
+            np.ptp(np.searchsorted(np.sort(stations[which]), [stations - reach, stations + reach]), axis=0)
+            > 0
+        )
+
+    astride = near & (left > 0) & within(_PORTAL_M[0], near & (left < 0)) & ~within(_SAME_SUPPORT_M, own)
+    return masts[own | astride]
+
+
 def _along_one_track(
     feet: np.ndarray, listed: np.ndarray, centres: np.ndarray, wire: pd.DataFrame
 ) -> np.ndarray:
     """Rows of ``SCHEDULED``. Only the masts that are ``listed`` end a span."""
-    rows = cKDTree(centres).query(feet)[1]
-    ahead = unit(np.gradient(centres, axis=0)[rows])
-    beyond = ((feet - centres[rows]) * ahead).sum(axis=1)
-    stations, supports = rows + beyond, centres[rows] + beyond[:, None] * ahead
+    stations, supports, ahead = _beside(feet, centres)
     order = np.flatnonzero(listed)[np.argsort(stations[listed])]
     following = np.searchsorted(stations[order], stations + _SAME_SUPPORT_M)
     span = np.hypot(*(np.vstack([supports[order], [np.nan] * 2])[following] - supports).T).round(2)

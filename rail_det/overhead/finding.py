@@ -27,7 +27,7 @@ def _track_sigmas(stretch: Stretch, height: np.ndarray) -> np.ndarray:
     roll = stretch.frame.roll
     ripple = roll - smoothed(roll, np.ones(len(roll)), _CANT_STIFFNESS)
     tilt = _RIPPLE_FACTOR * np.sqrt(ndimage.gaussian_filter1d(ripple**2, _RIPPLE_REACH_M)) * height
-    carried = _CARRIED_ERRORS * ndimage.distance_transform_edt(~stretch.measured)
+    carried = _CARRIED_ERRORS * stretch.carried
     return np.sqrt(_LEAST_SIGMAS_M**2 + carried**2 + np.array([0 * tilt, tilt]) ** 2)
 
 

@@ -11,7 +11,7 @@ from scipy.spatial import cKDTree
 from rail_det.errors import RailDetError
 from rail_det.formats.assets import Row, rows_of
 from rail_det.formats.register import Register
-from rail_det.formats.schedule import is_mast
+from rail_det.formats.schedule import is_mast, supports_of
 from rail_det.geometry.polyline import runs_of
 
 COLUMNS = (
@@ -34,7 +34,7 @@ _GRADIENT_BASES_M = (
     15,
     80,
 )  # between two supports; a shorter base joins the next, and a longer one is divided
-_OTHER_TRACK_M = 60.0  # a mast of another track counts as so much further from a wire
+_MAST_REACH_M = 30.0
 _PLACE = ["line", "track", "chainage", "x", "y", "z"]
 
 
@@ -86,7 +86,8 @@ def _stretch(wire: pd.DataFrame, first: int, last: int, at: int) -> Row:
 def _steep(wire: pd.DataFrame, masts: np.ndarray, limit: float) -> Iterator[Row]:
     """Gradients are from support to support, so the sag of a span is none."""
     (shortest, longest), knots = _GRADIENT_BASES_M, [0]
-    for row in [*np.unique(cKDTree(wire[["x", "y"]]).query(masts)[1]), len(wire) - 1]:
+    rows = cKDTree(wire[["x", "y"]], balanced_tree=False).query(masts, distance_upper_bound=_MAST_REACH_M)[1]
+    for row in np.unique([*rows[rows < len(wire)], len(wire) - 1]):
         if row - knots[-1] >= shortest:
             knots += np.linspace(knots[-1], row, 2 + (row - knots[-1]) // longest).astype(int).tolist()[1:]
     height, bound = wire["height"].to_numpy(), wire["height_95"].to_numpy()
@@ -104,36 +105,37 @@ def _steep(wire: pd.DataFrame, masts: np.ndarray, limit: float) -> Iterator[Row]
 
 
 def _unbroken(wires: pd.DataFrame) -> Iterator[pd.DataFrame]:
-    broken = (np.hypot(wires["x"].diff(), wires["y"].diff()) > _BROKEN_M) | (wires["track"].diff() != 0)
+    broken = np.hypot(wires["x"].diff(), wires["y"].diff()) > _BROKEN_M
     return (wire for _, wire in wires.groupby(broken.cumsum()))
 
 
 def exceedances(register: Register) -> pd.DataFrame:
-    """In the metric frame. ``mast`` is the one that leans, or the nearest."""
+    """In the metric frame. ``mast`` is the one that leans, or the wire's nearest support."""
     limits, rows = Limits.of(register), list[Row]()
     masts = register.assets[is_mast(register.assets, register.catalogue)]
     bounds = [("height", limits.least_height, -1), ("height", limits.most_height, 1)]
     bounds += [("stagger", limits.stagger and way * limits.stagger, way) for way in (-1, 1)]
-    for wire in _unbroken(register.wires) if limits.given else ():
-        for quantity, limit, way in bounds:
-            rows += _passing(wire, quantity, limit, way) if limit else []
-        if limits.gradient:
-            own = masts[masts["track"] == wire["track"].iloc[0]]
-            rows += _steep(wire, own[["x", "y"]].to_numpy(float), limits.gradient)
-    if rows and len(masts):
-        scale = [1, 1, _OTHER_TRACK_M]
-        places = masts[["x", "y", "track"]].to_numpy(float, na_value=0) * scale
-        nearest = cKDTree(places).query(
-            np.array([(row["x"], row["y"], row["track"]) for row in rows]) * scale
-        )[1]
-        rows = [row | {"mast": mast} for row, mast in zip(rows, masts["id"].iloc[nearest], strict=True)]
+    for number, wires in register.wires.groupby("track") if limits.given else ():
+        supports, found = supports_of(number, masts, register.tracks), list[Row]()
+        feet = supports[["x", "y"]].to_numpy(float)
+        for wire in _unbroken(wires):
+            found += [
+                row
+                for quantity, limit, way in bounds
+                if limit
+                for row in _passing(wire, quantity, limit, way)
+            ]
+            found += _steep(wire, feet, limits.gradient) if limits.gradient else []
+        nearest = cKDTree(feet).query(np.reshape([(row["x"], row["y"]) for row in found], (-1, 2)))[1]
+        ids = np.append(supports["id"].to_numpy(object), "")
+        rows += [row | {"mast": mast} for row, mast in zip(found, ids[nearest], strict=True)]
     for mast in rows_of(masts[masts["lean"] - masts["lean_95"].fillna(0) > (limits.lean or np.inf)]):
-        found = {
+        lean = {
             "quantity": "lean",
             "value": mast["lean"],
             "limit": limits.lean,
             "uncertainty": mast["lean_95"],
         }
-        rows.append({name: mast[name] for name in _PLACE} | found | {"mast": mast["id"]})
+        rows.append({name: mast[name] for name in _PLACE} | lean | {"mast": mast["id"]})
     table = pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
     return table.sort_values(["line", "track", "chainage"], kind="stable").reset_index(drop=True)

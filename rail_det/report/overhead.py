@@ -9,7 +9,7 @@ from scipy.spatial import cKDTree
 
 from rail_det.formats.assets import feet
 from rail_det.formats.register import Register
-from rail_det.formats.schedule import is_mast
+from rail_det.formats.schedule import is_mast, supports_of
 from rail_det.track.stretches import whole_tracks
 
 
@@ -17,12 +17,14 @@ def _packed(values: pd.Series, kind: str, a_metre: int) -> str:
     return base64.b64encode(np.rint(values.to_numpy() * a_metre).astype(kind).tobytes()).decode()
 
 
-def wire_diagrams(wires: pd.DataFrame) -> list[dict[str, Any]]:
+def wire_diagrams(register: Register) -> list[dict[str, Any]]:
     """For each track of each line: chainages as 32-bit decimetres, and the rest as 16-bit millimetres."""
+    masts = register.assets[is_mast(register.assets, register.catalogue)]
     return [
         {"line": int(line), "track": int(track), "chainage": _packed(own["chainage"], "<i4", 10)}
+        | {"supports": supports_of(track, masts, register.tracks)["id"].tolist()}
         | {name: _packed(own[name], "<i2", 1000) for name in ("height", "stagger", "height_95", "stagger_95")}
-        for (line, track), own in wires.dropna().groupby(["line", "track"])
+        for (line, track), own in register.wires.dropna().groupby(["line", "track"])
     ]
 
 

@@ -72,7 +72,7 @@ def register_page(register: Register) -> str:
     data = {
         "assets": page_table(shown, rows[["x", "y"]].to_numpy(), origin),
         "review": _review_data(register),
-        "wires": wire_diagrams(register.wires),
+        "wires": wire_diagrams(register),
         "limits": Limits.of(register).given,
         "exceedances": page_table(passed, passed[["x", "y"]].to_numpy(), origin),
         "classes": [

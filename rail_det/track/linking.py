@@ -11,6 +11,7 @@ from rail_det.geometry.frames import unit
 from rail_det.geometry.polyline import bridge, runs_of
 from rail_det.geometry.smoothing import smoothed
 from rail_det.geometry.track import Track
+from rail_det.track.shadowing import BESIDE_M, shadows
 
 _SAME_TRACK_M, _SAME_LEVEL_M = 0.1, 1.0  # two centre lines this near are one
 _UNSEEN_SAME_TRACK_M = 0.5  # likewise, where either was only carried across
@@ -229,9 +230,10 @@ def link(parts: list[Track]) -> list[Track]:
     parts = _without_repeats(parts) if parts else []
     if not parts:
         return []
-    joined = sorted(
-        _straight_through_turnouts(_to_turnouts(_end_to_end(parts))), key=lambda track: -track.measured.sum()
-    )
+    parts = _end_to_end(parts)
+    if hidden := shadows(parts, _neighbours(parts, BESIDE_M[1])):
+        parts = _end_to_end(parts + hidden)
+    joined = sorted(_straight_through_turnouts(_to_turnouts(parts)), key=lambda track: -track.measured.sum())
     tracks: dict[int, Track] = {}
     for n, (track, near) in enumerate(zip(joined, _neighbours(joined, 3.0), strict=True)):
         if track.measured.sum() < _SHORTEST_TRACK_M:

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import shapely
+from scipy import ndimage
 from scipy.spatial import cKDTree
 
 from rail_det.cloud.store import Store
@@ -25,6 +26,7 @@ _LONGEST_M, _SHORTEST_M = (
 _POINTS = 6_000_000
 _SIMPLIFIED_M = 0.2
 _CELL_REACH_M = 0.71 * CELL_M  # from a cell's middle to its corners
+_FURTHEST_CARRIED_M = 40.0
 _STEEPEST_GRADE = 0.08
 
 
@@ -45,6 +47,13 @@ class Stretch:
         rows = slice(max(first - overlap, 0), last + overlap)
         arrays = {name: getattr(self, name)[rows] for name in ("frame", "line", "chainage", "measured")}
         return replace(self, first=rows.start, own=slice(first - rows.start, last - rows.start), **arrays)
+
+    @property
+    def carried(self) -> np.ndarray:
+        """For each row, the metres from where rails were seen. Beside another track, more adds no further doubt."""
+        if not self.measured.any():
+            return np.full(len(self.measured), _FURTHEST_CARRIED_M)
+        return np.minimum(ndimage.distance_transform_edt(~self.measured), _FURTHEST_CARRIED_M)
 
     def owns(self, along: np.ndarray) -> np.ndarray:
         return (along >= self.own.start - 0.5) & (along < self.own.stop - 0.5)

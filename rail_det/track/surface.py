@@ -4,6 +4,7 @@ Nothing here needs the track's direction. Each tile is a raster of 32 × 32 cell
 record's bits number them. Lengths are millimetres until they leave this module.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -17,7 +18,10 @@ _NONE = 1 << 30
 _LOW_MM = 400  # above the lowest ground, up to which a point can be on a rail
 _BLOCKED_MM = 900  # a cell with a point between the two holds a plant, a post or a wheel
 _RAISED_MM = (45, 300)  # of a rail's top above the ballast's; photogrammetry blurs it down to half its height
-_PAD = 3  # cells that the ground's filters reach
+# What is under the first width in cells is no ground. A rail with its guard rail can fill that. So can the crest of
+# the ballast, which is lower: what is under the second width counts from a greater height.
+_NARROW_CELLS, _GUARDED_MM = (3, 4), 120
+_PAD = 4  # cells that the ground's filters reach
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,7 @@ def _by_place(rasters: np.ndarray) -> np.ndarray:
 
 
 _NUMBERS = _by_place(np.arange(CELLS**2)[None])[0]
+_PLACES = np.argsort(_NUMBERS.ravel())
 # A cell's parts, from the two highest bits of x and y within a half-metre cell, which are bits 31, 30, 22 and 21.
 _TOP_BITS = np.arange(2048)
 _PART = (
@@ -90,8 +95,8 @@ def _running(rasters: np.ndarray, size: int, pick: np.ufunc) -> np.ndarray:
     return rasters
 
 
-def _ground(heights: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    """The surface without what is under three cells wide. It is widened by a cell, so no slope rises above it."""
+def _grounds(heights: np.ndarray, keys: np.ndarray, widths: Sequence[int]) -> Iterator[np.ndarray]:
+    """For each width, the surface without what is narrower. It is widened by a cell, so no slope rises above it."""
     rasters, numbers = _by_place(heights), tile_numbers(keys)
     padded = np.full((len(keys), CELLS + 2 * _PAD, CELLS + 2 * _PAD), _NONE, np.int32)
     sources = {-1: slice(-_PAD, None), 0: slice(None), 1: slice(_PAD)}
@@ -101,9 +106,11 @@ def _ground(heights: np.ndarray, keys: np.ndarray) -> np.ndarray:
         slots = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
         there = np.flatnonzero(keys[slots] == wanted)
         padded[there, targets[dx], targets[dy]] = rasters[slots[there], sources[dx], sources[dy]]
-    lowest = _running(padded, 3, np.minimum)
-    lowest[lowest == _NONE] = 0
-    return _running(lowest, 5, np.maximum).reshape(len(keys), -1).take(np.argsort(_NUMBERS.ravel()), axis=1)
+    for width in widths:
+        inner = slice(_PAD - width, CELLS + _PAD + width)
+        lowest = _running(padded[:, inner, inner], width, np.minimum)
+        lowest[lowest == _NONE] = 0
+        yield _running(lowest, width + 2, np.maximum).reshape(len(keys), -1).take(_PLACES, axis=1)
 
 
 def surface_of(tiles: Tiles) -> Surface:
@@ -116,7 +123,7 @@ def surface_of(tiles: Tiles) -> Surface:
         np.minimum.at(own, cells[-1].astype(np.intp), heights[-1])
 
     highest, blocked = np.zeros((count, FINE**2), np.uint64), np.zeros((count, CELLS**2), bool)
-    for n, ground in enumerate(_ground(lowest, tiles.keys)):
+    for n, ground in enumerate(next(_grounds(lowest, tiles.keys, _NARROW_CELLS[:1]))):
         above = heights[n] - ground.take(cells[n])
         tall = np.flatnonzero(above > _LOW_MM)
         blocked[n, cells[n].take(tall[above.take(tall) < _BLOCKED_MM])] = True
@@ -127,7 +134,8 @@ def surface_of(tiles: Tiles) -> Surface:
     # The lowest points lie in the holes of the ballast, so rails are judged against the top of it.
     tops = (highest >> Z_SHIFT).astype(np.int32).reshape(count, -1, 4)
     coarse = np.maximum(np.maximum(tops[..., 0], tops[..., 1]), np.maximum(tops[..., 2], tops[..., 3]))
-    ground = np.where(blocked, _NONE, _ground(np.where(coarse > 0, coarse, _NONE), tiles.keys))
+    plain, guarded = _grounds(np.where(coarse > 0, coarse, _NONE), tiles.keys, _NARROW_CELLS)
+    ground = np.where(blocked, _NONE, np.minimum(plain, guarded + _GUARDED_MM - _RAISED_MM[0]))
     above = (tops - ground[..., None]).reshape(count, -1)
     index = np.flatnonzero((above > _RAISED_MM[0]) & (above < _RAISED_MM[1]))
     origin = np.append(tile_numbers(tiles.keys[:1])[0] * TILE_M, 0)

@@ -9,6 +9,7 @@ import pytest
 
 from rail_det.cli import main
 from rail_det.formats.register import read_register
+from rail_det.formats.schedule import supports_of
 from rail_det.overhead.limits import exceedances
 from tests.processes import rail_det
 from tests.support import RELEASED, in_a_gis, review, table_in
@@ -52,6 +53,20 @@ def test_a_gradient_is_from_support_to_support_so_sag_is_none(register):
     (found,) = with_wire(register, {"gradient": 2.0}, height=height).to_dict("records")
     assert found["value"] == pytest.approx(-250 / (supports[2] - supports[1]), abs=0.2)
     assert [found["start"], found["end"]] == pytest.approx(supports[1:3], abs=1)
+
+
+def test_a_track_between_others_hangs_from_the_masts_astride_it():
+    tracks = pd.DataFrame({"track": 2, "x": np.arange(200.0), "y": 0.0})
+    masts = [
+        ("left", 50, 8, 1),
+        ("right", 51, -8, 3),
+        ("alone", 80, 8, 1),
+        ("own", 120, 2, 2),
+        ("a", 122, 8, 1),
+        ("b", 122, -8, 3),
+    ]
+    found = supports_of(2, pd.DataFrame(masts, columns=["id", "x", "y", "track"]), tracks)
+    assert found["id"].tolist() == ["left", "own"]
 
 
 def test_limits_are_kept_added_to_and_cleared_and_follow_a_review(detected, survey, tmp_path, capsys):

@@ -8,9 +8,10 @@ import pytest
 from rail_det.evaluation import tracks as scoring
 from rail_det.formats.register import read_register
 from rail_det.geometry.pairing import pair
+from rail_det.geometry.polyline import Polyline
 from rail_det.simulate.survey import simulate
 from tests.support import detect_into
-from tests.track.railways import Railway, course
+from tests.track.railways import Railway, course, place
 
 
 def figures(found, truth):
@@ -126,3 +127,26 @@ def test_a_ploughed_field_has_no_track(tmp_path):
     register = railway.detect(tmp_path, line.xy)
     assert register.tracks.empty and "No rails show" in " ".join(register.record["warnings"])
     assert register.record["covered_m"] == pytest.approx(120, abs=2)
+
+
+@pytest.mark.parametrize("heading", [0.0, 0.02, 0.8])
+def test_guard_rails_in_a_dense_scan_do_not_pass_for_ground(tmp_path, heading):
+    line = course(80, heading=heading)
+    railway = Railway().ground(line).track(line, density=8)
+    for offset in (-0.37, 0.37):
+        railway.rail(line, offset, per_metre=200)
+    score = figures(railway.detect(tmp_path).tracks, railway.truth())
+    assert score["found %"] > 93 and score["false %"] < 2
+
+
+@pytest.mark.parametrize("shift, tracks", [(0.0, 2), (1.5, 3)])
+def test_a_long_hidden_stretch_follows_the_next_track_if_both_its_ends_agree(tmp_path, shift, tracks):
+    line = course(60, (120, 600), (60, -900), 60)
+    railway = Railway().ground(line).track(line)
+    for stations, offset in ((np.arange(0, 70), 4.5), (np.arange(230, 300), 4.5 + shift)):
+        railway.track(Polyline(place(line, stations, offset)))
+    found = railway.detect(tmp_path).tracks
+    assert found["track"].nunique() == tracks
+    carried = found[~found["measured"]]
+    assert len(carried) == pytest.approx(160 * (tracks == 2), abs=8)
+    assert np.abs(line.locate(carried[["x", "y"]].to_numpy())[1] - 4.5).max(initial=0) < 0.04

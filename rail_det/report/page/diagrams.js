@@ -3,12 +3,13 @@ const SHEET_M = 400, SHEET = { width: 760, height: 330, left: 58, right: 748 };
 /** Each track's wire, cut into sheets of chainage. A run is the rows of an unbroken stretch, in metres. */
 function wireSheets() {
   const sheets = new Map();
-  for (const { line, track, ...packed } of data.wires) {
+  for (const { line, track, supports: ids, ...packed } of data.wires) {
+    const supports = new Set(ids);
     const chainages = unpacked(packed.chainage, Int32Array);
     const [height, stagger, height95, stagger95] = ["height", "stagger", "height_95", "stagger_95"].map((name) => unpacked(packed[name], Int16Array));
     chainages.forEach((decimetres, n) => {
       const start = Math.floor(decimetres / 10 / SHEET_M) * SHEET_M, key = `${line} ${track} ${start}`;
-      if (!sheets.has(key)) sheets.set(key, { line, track, start, runs: [] });
+      if (!sheets.has(key)) sheets.set(key, { line, track, start, supports, runs: [] });
       const { runs } = sheets.get(key), row = [decimetres / 10, height[n] / 1000, stagger[n] / 1000, height95[n] / 1000, stagger95[n] / 1000];
       Math.abs(runs.at(-1)?.at(-1)[0] - row[0]) < 3 ? runs.at(-1).push(row) : runs.push([row]);
     });
@@ -29,7 +30,7 @@ function drawSheet(sheet, masts, exceedances, selected) {
     { title: "Height (m)", column: 1, at: "wire_height", quantities: ["height", "gradient"], top: 46, bottom: 160, low: Math.min(...heights) - margin, high: Math.max(...heights) + margin, limits: heightLimits, label: (value) => value.toFixed(2) },
     { title: "Stagger (m), left is up", column: 2, at: "stagger", quantities: ["stagger"], top: 172, bottom: 300, low: -widest, high: widest, limits: limits.stagger ? [-limits.stagger, limits.stagger] : [], label: (value) => signed(value, 2) },
   ];
-  const supports = masts.filter((mast) => mast.chainage != null && isOn(sheet, mast)).sort((a, b) => a.chainage - b.chainage);
+  const supports = masts.filter(({ id, line, chainage }) => sheet.supports.has(id) && chainage != null && isOn(sheet, { line, track: sheet.track, chainage })).sort((a, b) => a.chainage - b.chainage);
   drawing.text(SHEET.left, 12, sheetTitle(sheet), "start", INK, { "font-weight": 600, "font-size": 12 });
   for (const chainage of ticks(sheet.start, sheet.start + SHEET_M, 50)) drawing.text(x(chainage), 313, chainage, "middle", SOFT);
   drawing.text((SHEET.left + SHEET.right) / 2, 326, "Chainage (m)", "middle", SOFT);
@@ -53,8 +54,10 @@ function drawSheet(sheet, masts, exceedances, selected) {
       drawing.line(edge(0), WIRE, { class: "wire", "stroke-width": 1.2 });
     }
     let taken = -Infinity;
-    for (const mast of supports.filter((one) => one[panel.at] != null)) {
-      const value = mast[panel.at], at = x(mast.chainage);
+    for (const mast of supports) {
+      // The schedule has the wire over a mast's own track. Over another, the nearest row gives it.
+      const value = mast.track === sheet.track ? mast[panel.at] : rows.find((row) => Math.abs(row[0] - mast.chainage) <= 0.55)?.[column], at = x(mast.chainage);
+      if (value == null) continue;
       drawing.dot(at, y(value), WIRE);
       if (at > taken + 30) drawing.text((taken = Math.min(SHEET.right - 14, Math.max(SHEET.left + 15, at))), y(value) + (value < 0 ? 13 : -6), panel.label(value));
     }
