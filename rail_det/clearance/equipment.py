@@ -13,15 +13,10 @@ _ON_HEAD_M, _HIGHEST_BLUR_M = 0.06, 0.25
 _CLEAR_SHARE = 0.3  # of the metres, in which no wheel or weed stands on the rails
 _UPPER_SHARE, _UPPER_SIGMAS = 0.8, 1.28  # of the upper half of a normal scatter
 _USUAL_SCATTER_M = 0.01
-_WIRE_RADIUS_M, _WIRE_SIGMAS, _WIRE_OVERRUN_M = (
-    0.09,
-    2.0,
-    12.0,
-)  # twin wires fit in it, and it goes on past an end
-_SUPPORT_REACH_M, _FITTING_LENGTH_M = (
-    3.0,
-    3.5,
-)  # along the track: from a mast, and of what holds the wire there
+# Twin wires fit in it, and it goes on past an end.
+_WIRE_RADIUS_M, _WIRE_SIGMAS, _WIRE_OVERRUN_M = 0.09, 2.0, 12.0
+# Along the track: from a mast, and of what holds the wire there.
+_SUPPORT_REACH_M, _FITTING_LENGTH_M = 3.0, 3.5
 _FITTING_CELL_M, _FITTING_M2 = 0.25, 3.0  # the most that it covers in plan; a footbridge covers more
 _FITTING_BELOW_M, _FITTING_TOUCHES_M = 0.12, 0.35  # from the contact wire
 _SHORTEST_TRAIN_M, _SHORTEST_WHOLE_M = 4.0, 1.5  # a passing one shows shortened, and must then span the track

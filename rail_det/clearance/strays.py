@@ -10,21 +10,16 @@ from rail_det.geometry.profile import Profile
 _NEAR_M, _SAME_DEPTH_M = 0.15, 0.08  # a point's neighbours lie this near, and at most so much less deep
 _BALL_M3 = 4 / 3 * np.pi * _NEAR_M**3
 _MOST_NEIGHBOURS = 14
-_FEWEST_STRAYS, _CLEAR_REACH_M = (
-    3,
-    100,
-)  # the air is clear where fewer lone points float so near along the track
+# The air is clear where fewer lone points float so near along the track.
+_FEWEST_STRAYS, _CLEAR_REACH_M = 3, 100
 _MOST_LONE = 300  # in thick rain none floats far from the next
 _WINDOW_M, _UNEVENNESS = 15, 2.0  # strays are counted over this length, and may be so much denser in places
 _FALSE_A_METRE = 2e-6  # strays that may be expected to pass for a thing
 _CELL_M, _LINK_M = 0.15, 0.7  # of the chain of points by which a thing reaches out of the profile
 _ROOTED_M = 0.45  # outside the profile
 _STANDING_M = 0.2  # above the track
-_PATCH_CELL_M, _PATCH_POINTS, _FLATNESS = (
-    0.05,
-    (5, 12),
-    0.38,
-)  # a surface's patches are this thin for their width
+# A surface's patches are this thin for their width.
+_PATCH_CELL_M, _PATCH_POINTS, _FLATNESS = 0.05, (5, 12), 0.38
 
 
 def _neighbours_needed(along: np.ndarray, counts: np.ndarray, profile: Profile) -> np.ndarray:

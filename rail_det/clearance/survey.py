@@ -34,11 +34,8 @@ UNCHECKED_COLUMNS = (
 )
 TRAIN, NO_RAILS, NOT_SEEN, NO_TRACK = "train", "rails not seen", "not seen", "no track found"
 _MAST_REACH_M = 30.0  # from a track whose wire it may carry
-_COUPLED_M, _TRAIN_END_M, _TRAIN_SIDE_M = (
-    10,
-    1,
-    1.75,
-)  # the most between vehicles; a train's reach along and aside
+# The most between vehicles; a train's reach along and aside.
+_COUPLED_M, _TRAIN_END_M, _TRAIN_SIDE_M = 10, 1, 1.75
 _LONGEST_CARRIED_M = 20  # without rails, as at a level crossing, over which the track's place is still known
 _CARRIED_ERROR = 0.005  # of the profile's place, for each metre from where rails were seen
 _LEAST_DENSITY, _LEAST_DENSITY_SHARE = 2.0, 0.05  # points a square metre; and of the track's usual density

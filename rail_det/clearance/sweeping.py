@@ -21,18 +21,13 @@ _BEHIND_M = 0.15  # outside the profile, from where points help to judge those i
 _VOXEL_M = 0.02
 _GROUP_CELL_M, APART_M = 0.25, 0.75  # points that are further apart belong to two things
 _AROUND_M = 1.5  # along the track, beyond a thing's ends
-_LEAST_DEPTH_M, _SHARP_M = (
-    0.01,
-    0.015,
-)  # a scan that scatters by more than the second needs twice the excess more
+# A scan that scatters by more than the second needs twice the excess more.
+_LEAST_DEPTH_M, _SHARP_M = 0.01, 0.015
 # A depth is this quantile of the points near the deepest that are nearly as deep, so that noise adds little to it.
 _DEPTH_REACH_M, _DEPTH_LAYER_M, _DEPTH_SIGMAS, _DEPTH_SHARE, _DEPTH_ROUNDS = 0.3, 0.05, 3.0, 0.8, 3
 _FEWEST_IN_LAYER = 8  # with fewer, the sweeps fall as far short of a tip as noise goes beyond it
-_BED_DEPTH_M, _BED_SIDES_M, _BED_WINDOW_M = (
-    0.6,
-    (0.3, 1.4),
-    3,
-)  # where a scan must show the track to have seen it
+# Where a scan must show the track to have seen it.
+_BED_DEPTH_M, _BED_SIDES_M, _BED_WINDOW_M = 0.6, (0.3, 1.4), 3
 
 
 @dataclass(frozen=True)

@@ -14,26 +14,19 @@ REACH_M = 2.0  # in plan
 _WIDEST_M, _CELL_M = 0.9, 0.04  # from the axis, and of the grid in which the section is drawn
 _CELLS = 2 * round(_WIDEST_M / _CELL_M) + 1
 _SLICE_M, _SAMPLE_M = 0.3, (2.9, 0.5)  # the section is sampled in slices, between these depths under the top
-_TOP_SLICES, _SECTION_SLICES = (
-    4,
-    6,
-)  # of eight, that are filled where its surface is; signs and weights fill some
+# Of eight, that are filled where its surface is; signs and weights fill some.
+_TOP_SLICES, _SECTION_SLICES = 4, 6
 _STEP_M, _SEARCH_M = 0.05, (1.0, 1.5)  # the top is sought so far under and over the measurer's
 _MOST_FILLED, _FILLED_ABOVE = 0.98, 0.03  # shares of the steps that hold a point: on the shaft, and above it
+_LEAST_FILLED = 0.12  # a shaft with fewer shows no end
 _EVIDENCE_WEIGHT, _PRIOR_WEIGHT = 0.55, 5.0  # neighbouring steps are not independent
 _COUNT_WEIGHT = 0.4  # a step with many points is more surely the shaft's
-_LEAST_95_M = 0.15
+_LEAST_95_M = 0.15  # as the next sweep may have just missed the top
 _SECTION_HEIGHTS_M, _SECTION_SHARE = (1.0, 3.4), 0.95  # above any plinth; and of the points, within its sides
-_COVER_HEIGHTS_M, _COVER_CELL_M, _COVERED_SHARE = (
-    (-0.5, 0.7),
-    0.4,
-    0.5,
-)  # from the top; of the cells around it
-_ARM_LOWEST_M, _ARM_FROM_M, _ARM_ASIDE_M = (
-    3.8,
-    0.7,
-    0.9,
-)  # its points: up, out from the axis, and along the track
+# From the top; of the cells around it.
+_COVER_HEIGHTS_M, _COVER_CELL_M, _COVERED_SHARE = (-0.5, 0.7), 0.4, 0.5
+# Its points: up, out from the axis, and along the track.
+_ARM_LOWEST_M, _ARM_FROM_M, _ARM_ASIDE_M = 3.8, 0.7, 0.9
 _ARM_TURNS = np.radians(np.arange(-30, 30.1))  # from square to the track
 _FEWEST_ARM_CELLS, _ARM_BIN_M, _ARM_CONTRAST = 6, 0.015, 1.3  # the last against the worst direction
 
@@ -66,7 +59,7 @@ def _top(points: np.ndarray, body: Body) -> tuple[float, float]:
     count = int((_SAMPLE_M[0] + _SEARCH_M[1]) / _STEP_M) + 1
     on, off = (np.bincount(steps[which], minlength=count) for which in (own, ~own))
     share = min((on[: round((high - low) / _STEP_M)] > 0).mean(), _MOST_FILLED)
-    if share < 4 * _FILLED_ABOVE:
+    if share < _LEAST_FILLED:
         return body.height, max(body.height_95, _SEARCH_M[0])
     # A filled step says little where other things fill it too.
     filled = np.log(share / _FILLED_ABOVE) + _COUNT_WEIGHT * np.log(np.maximum(on, 1))

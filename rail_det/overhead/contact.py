@@ -16,10 +16,17 @@ _PLUMB_WITHIN_M, _PLUMB_SLOPE = 0.35, 0.25  # how far aside it may hang, as cant
 _JUDGED_M, _SHORTEST_PART_M = 41, 9  # a wire with another under most of this length is a messenger there
 _CARRIED_SHARE = 0.25  # of a contact wire's length, over which its messenger shows
 _SHORTEST_CARRIED_M, _SHORTEST_ALONE_M = 15, 40  # of a wire under a messenger, and of one without
-_FAINT_SHARE = 0.3  # of the points of a wire above it; a contact wire is the nearer, and has as many
+# A strand with under this share of the points of a wire above it, and with under so many a metre, is dust.
+_FAINT_SHARE, _FAINT_DENSITY = 0.3, 3.0
+_COPY_ROWS, _COPY_HEIGHTS_M, _COPY_WITHIN_M = (
+    20,
+    (0.04, 0.2),
+    0.1,
+)  # images stay so far apart, and so parallel
 _CONTACT_HEIGHTS_M = (3.9, 7.7)
 _HIGHEST_ALONE_M = 6.3  # a wire without a messenger that hangs higher is one itself, or a feeder
-_MESSENGER_BEND, _SAG_BASE_M = 6e-4, 4  # for each metre squared; a contact wire sags a tenth as much
+# For each metre squared: the sag from which a wire is a messenger, if it hangs alone and if another hangs over it.
+_MESSENGER_BENDS, _SAG_BASE_M = (6e-4, 1.1e-3), 4
 _SHORTEST_TROLLEY_M, _HIGHEST_TROLLEY_M = 90, 6.0  # of a sagging wire that hangs alone, as a tramway's does
 _SAME_LEVEL_M, _LEVEL_REACH_M = 0.3, 150  # a wire alone must be at the height of any sure one so near
 _CENTRAL_M = 0.6  # somewhere a contact wire comes this near the track's axis
@@ -33,28 +40,46 @@ def find_wires(points: np.ndarray, frame: CantedFrame) -> list[Wire]:
     return [wire for wire in wires if wire.roughness < _ROUGHEST_M]
 
 
+def _apart(upper: Wire, lower: Wire) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows that two wires share, and how far the first lies to either side of the second and above it."""
+    rows = np.arange(max(upper.first, lower.first), min(upper.rows.stop, lower.rows.stop))
+    first, second = rows - upper.first, rows - lower.first
+    return rows, np.abs(upper.left[first] - lower.left[second]), upper.up[first] - lower.up[second]
+
+
 def hangs_over(upper: Wire, lower: Wire) -> np.ndarray:
     """The rows at which one wire could be the other's messenger."""
-    rows = np.arange(max(upper.first, lower.first), min(upper.rows.stop, lower.rows.stop))
-    above = upper.up[rows - upper.first] - lower.up[rows - lower.first]
-    aside = np.abs(upper.left[rows - upper.first] - lower.left[rows - lower.first])
+    rows, aside, above = _apart(upper, lower)
     plumb = aside < _PLUMB_WITHIN_M + _PLUMB_SLOPE * above
     return rows[plumb & (above > _SYSTEM_HEIGHTS_M[0]) & (above < _SYSTEM_HEIGHTS_M[1])]
 
 
-def _sags(wire: Wire) -> bool:
-    return bool(np.median(np.diff(wire.up[::_SAG_BASE_M], 2)) > _MESSENGER_BEND * _SAG_BASE_M**2)
+def _are_one(wire: Wire, other: Wire) -> bool:
+    """Whether they are two images of one wire, one above the other, as from runs that disagree."""
+    rows, aside, above = _apart(wire, other)
+    if len(rows) < _COPY_ROWS:
+        return False
+    low, middle, high = np.quantile(np.abs(above), [0.1, 0.5, 0.9])
+    return (
+        _COPY_HEIGHTS_M[0] < middle < _COPY_HEIGHTS_M[1]
+        and max(high - low, np.median(aside)) < _COPY_WITHIN_M
+    )
+
+
+def _is_faint(wire: Wire, other: Wire) -> bool:
+    return wire.density < min(_FAINT_SHARE * other.density, _FAINT_DENSITY)
+
+
+def _sags(wire: Wire, bend: float = _MESSENGER_BENDS[0]) -> bool:
+    return bool(np.median(np.diff(wire.up[::_SAG_BASE_M], 2)) > bend * _SAG_BASE_M**2)
 
 
 def _may_hang_alone(wire: Wire, sure: Sequence[Wire]) -> bool:
     """Whether a wire without a messenger is a contact wire, and no messenger whose contact wire was not seen."""
     middle = wire.first + len(wire.up) // 2
-    near = [(min(max(middle, one.first), one.rows.stop - 1), one) for one in sure]
-    if (
-        near
-        and abs((nearest := min(near, key=lambda pair: abs(pair[0] - middle)))[0] - middle) < _LEVEL_REACH_M
-    ):
-        level = nearest[1].up[nearest[0] - nearest[1].first]
+    places = np.vstack([(np.inf, 0, 0), *(one.places for one in sure)])
+    row, _, level = places[np.abs(places[:, 0] - middle).argmin()]
+    if abs(row - middle) < _LEVEL_REACH_M:
         return not _sags(wire) and abs(np.median(wire.up) - level) < _SAME_LEVEL_M
     if _sags(wire):
         return len(wire.up) > _SHORTEST_TROLLEY_M and wire.up.max() < _HIGHEST_TROLLEY_M
@@ -68,12 +93,16 @@ def _lowest_parts(wire: Wire, others: Sequence[Wire], count: int) -> Iterator[tu
     """
     ruled_out, carried = np.zeros((2, count), bool)
     for other in others:
-        if other is not wire and other.first < wire.rows.stop and wire.first < other.rows.stop:
-            if other.density > _FAINT_SHARE * wire.density:
-                ruled_out[hangs_over(wire, other)] = True
-            (carried if wire.density > _FAINT_SHARE * other.density else ruled_out)[
-                hangs_over(other, wire)
-            ] = True
+        if other is wire or other.first >= wire.rows.stop or wire.first >= other.rows.stop:
+            continue
+        under, over = hangs_over(wire, other), hangs_over(other, wire)
+        if _are_one(wire, other):
+            ruled_out[other.rows] |= other.density > wire.density
+        elif _is_faint(wire, other):
+            ruled_out[over] = True
+        else:
+            ruled_out[under] |= not _is_faint(other, wire)
+            carried[over] = True
     for first, last in runs_of(ndimage.uniform_filter1d(ruled_out[wire.rows] * 1.0, _JUDGED_M) < 0.5):
         if last - first > _SHORTEST_PART_M:
             yield (part := wire.part(first, last)), int(carried[part.rows].sum())
@@ -88,7 +117,7 @@ def contact_wires(wires: Sequence[Wire], count: int) -> list[Wire]:
             and _CONTACT_HEIGHTS_M[0] < np.median(wire.up) < _CONTACT_HEIGHTS_M[1]
         ):
             has_messenger = carried > max(_CARRIED_SHARE * len(wire.up), _SHORTEST_CARRIED_M)
-            (sure if has_messenger and not _sags(wire) else alone).append(wire)
+            (sure if has_messenger and not _sags(wire, _MESSENGER_BENDS[1]) else alone).append(wire)
     return sure + [wire for wire in alone if _may_hang_alone(wire, sure)]
 
 

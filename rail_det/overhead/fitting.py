@@ -14,6 +14,11 @@ _SCATTER_M, _BEAD_ERROR_M = 0.012, 0.004  # of one point, and what no number of 
 _OUTLIER_SIGMAS = 3.0  # a bead so far off, as with a dropper's clamp in it, counts half
 # For each metre squared: the usual bend of a contact wire in plan and in height. A sharper one is a kink.
 _BENDS = (2.5e-4, 4e-4)
+_FIRST_SLACK = 8  # times that bend in the first round, so that the kinks show
+_MEDIAN_CHI_SQUARE = 0.45
+_SIGMA_A_DISTANCE = (
+    0.88  # for each unit of the beads' mean distance from a fit that has followed them a little
+)
 _FEWEST_ROWS = 5
 _MEAN_REACH_M = 9  # of the beads that a row rests on
 _TWIN_REACH_M, _SAME_HEIGHT_M = 0.125, 0.05  # from one wire, in which its twin lies; an overlap's is further
@@ -30,9 +35,8 @@ class Wire:
     up: np.ndarray
     sigma: np.ndarray  # of each, from the points' scatter and number
     density: float  # points a metre
-    roughness: (
-        float  # how far a bead usually lies from the fit in plan, or from its neighbours' line in height
-    )
+    # How far a bead usually lies from the fit in plan, or from its neighbours' line in height.
+    roughness: float
 
     @property
     def rows(self) -> slice:
@@ -53,17 +57,14 @@ def _kinked(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The value at each row from 0, and each bead's residual. Each round lets go where the last one bent most."""
     rows = np.rint(along).astype(int)
-    fitted, stiffness = (
-        np.interp(np.arange(rows[-1] + 1), along, values),
-        np.full(rows[-1] - 1, (8 * bend) ** -2),
-    )
-    trust, scale = weights, 1.0
+    fitted, trust = np.interp(np.arange(rows[-1] + 1), along, values), weights
+    stiffness = np.full(rows[-1] - 1, (_FIRST_SLACK * bend) ** -2)
     for number in range(_ROUNDS):
         at_rows = values - (along - rows) * np.gradient(fitted)[rows]
         fitted[rows] = at_rows
         fitted = smoothed(fitted, np.bincount(rows, trust), stiffness)
         residuals = at_rows - fitted[rows]
-        scale = max(1.0, float(np.median(residuals**2 * weights)) / 0.45)
+        scale = max(1.0, float(np.median(residuals**2 * weights)) / _MEDIAN_CHI_SQUARE)
         trust = weights / scale / (1 + (number > 0) * residuals**2 * weights / scale / _OUTLIER_SIGMAS**2)
         stiffness = 1 / (bend**2 + np.diff(fitted, 2) ** 2 / 2)
     return fitted, residuals
@@ -81,7 +82,7 @@ def fit_wire(strand: Strand, frame: CantedFrame) -> Wire:
     support = np.maximum(
         ndimage.uniform_filter1d(beads * float(_MEAN_REACH_M), _MEAN_REACH_M, mode="constant"), 1
     )
-    scatter = 1.25 * np.hypot(astray, off).mean() / np.sqrt(2)
+    scatter = np.hypot(astray, off).mean() * _SIGMA_A_DISTANCE
     sigma = np.hypot(scatter / np.sqrt(support), _GAP_ERROR * ndimage.distance_transform_edt(beads == 0))
     between = rise[:-2] + (rise[2:] - rise[:-2]) * np.diff(along)[:-1] / (along[2:] - along[:-2])
     return Wire(

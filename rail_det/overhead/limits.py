@@ -30,10 +30,8 @@ _SENSIBLE = {
     "lean": ("--lean", 1.0, 200.0, "mm/m"),
 }
 _BROKEN_M = 2.0  # in plan, between two rows of a wire
-_GRADIENT_BASES_M = (
-    15,
-    80,
-)  # between two supports; a shorter base joins the next, and a longer one is divided
+# Between two supports; a shorter base joins the next, and a longer one is divided.
+_GRADIENT_BASES_M = 15, 80
 _MAST_REACH_M = 30.0
 _PLACE = ["line", "track", "chainage", "x", "y", "z"]
 

@@ -20,31 +20,22 @@ _MOST_EXTRA_BEADS = 3  # in one metre, over one and a half times the usual; more
 _GAPS_M = (2.5, 6.0, 16.0)  # that each round of linking may cross
 _SLOPE_BEADS = 6  # at a strand's end, which give its direction
 _ASTRAY_M = np.array([0.08, 0.08])  # left and up, by which a bead may miss a strand's course at no distance
-_ASTRAY_SLOPES = (
-    np.array([0.012, 0.008]),
-    np.array([0.06, 0.05]),
-)  # and for each metre: with a course; without
-_MISS_A_METRE, _FAINT_COST = (
-    0.15,
-    0.6,
-)  # costs of a gap and of a bead of one point, against 1 for the greatest miss
-_LENGTHS_M, _FEWEST_BEADS = (
-    (10.0, 4.0),
-    7,
-)  # the least, and the most for each bead; droppers are further apart
-_AROUND_M, _AROUND_BELOW_M = (
-    np.array([2.5, 0.45, 0.23]),
-    0.12,
-)  # a box about a bead, and how far it is lowered
+_ASTRAY_SLOPE = np.array([0.012, 0.008])  # and for each metre, where its course is known
+_FREE_SLOPE, _COURSE_M = np.array([0.06, 0.05]), 4.0  # more where it is not, which halves with so much of it
+# Costs of a gap and of a bead of one point, against 1 for the greatest miss.
+_MISS_A_METRE, _FAINT_COST = 0.15, 0.6
+# The least, and the most for each bead; droppers are further apart.
+_LENGTHS_M, _FEWEST_BEADS = (10.0, 4.0), 7
+# A box about a bead, and how far it is lowered.
+_AROUND_M, _AROUND_BELOW_M = np.array([2.5, 0.45, 0.23]), 0.12
 _LAYER_M = np.array([4.0, 0.9, 0.04])  # and a flat one, which a sparsely scanned roof fills
 _CROWD_CELL_M = np.array([1.0, 0.12, 0.12])
-_MOST_CROWD = 3.5  # times a strand's own beads in that box; a line on a surface has more around it
-_STRAY_STEP_M = 4.0  # they are counted by the median of such steps, as arms and droppers leave some too
+_MOST_CROWD, _SAMPLED_BEADS = 2.5, 24  # others in such a box, for each own bead; a line on a surface has more
+_FULL_POINTS = 3
+_STRAY_STEP_M = 4.0  # strays are counted by the median of such steps, as arms and droppers leave some too
 _MOST_WIRES = 7  # in thick rain all beads get linked, and those beyond so many a metre are strays too
-_BY_CHANCE = (
-    (0, 0.05, 0.5, 3, 20),
-    (0, 0.45, 1.0, 1.7, 6),
-)  # strays a cubic metre, and a chain's points a metre
+# Strays a cubic metre, and a chain's points a metre.
+_BY_CHANCE = (0, 0.05, 0.5, 3, 20), (0, 0.45, 1.0, 1.7, 6)
 
 
 @dataclass(frozen=True)
@@ -86,13 +77,13 @@ def _run_up(beads: np.ndarray, links: np.ndarray, ends: np.ndarray) -> np.ndarra
 def _link(beads: np.ndarray, points: np.ndarray, after: np.ndarray, before: np.ndarray, gap: float) -> None:
     """Join ends to starts, best first. A longer strand's course is known better, so it allows a smaller miss."""
     tails, heads = np.flatnonzero(after < 0), np.flatnonzero(before < 0)
-    box = np.array([gap / 2, *(_ASTRAY_M + _ASTRAY_SLOPES[1] * min(gap, _GAPS_M[1]) * 1.5)])
+    box = np.array([gap / 2, *(_ASTRAY_M + (_ASTRAY_SLOPE + _FREE_SLOPE) * min(gap, _GAPS_M[1] + 1))])
     ahead = cKDTree((beads[tails] + [gap / 2 + 0.01, 0, 0]) / box)
     pairs = ahead.sparse_distance_matrix(cKDTree(beads[heads] / box), 1, np.inf, "ndarray")
     course = _run_up(beads, after, heads)[pairs["j"]] - _run_up(beads, before, tails)[pairs["i"]]
     tails, heads = tails[pairs["i"]], heads[pairs["j"]]
     step, known = beads[heads] - beads[tails], course[:, :1]
-    allowed = _ASTRAY_M + step[:, :1] * (_ASTRAY_SLOPES[0] + _ASTRAY_SLOPES[1] / (1 + known / 4))
+    allowed = _ASTRAY_M + step[:, :1] * (_ASTRAY_SLOPE + _FREE_SLOPE / (1 + known / _COURSE_M))
     miss = (((step[:, 1:] - step[:, :1] * course[:, 1:] / (known + 1)) / allowed) ** 2).sum(axis=1)
     faint = _FAINT_COST / np.minimum(points[tails], points[heads])
     possible = np.flatnonzero((miss < 1) & (np.rint(beads[heads, 0]) > np.rint(beads[tails, 0])))
@@ -104,9 +95,19 @@ def _link(beads: np.ndarray, points: np.ndarray, after: np.ndarray, before: np.n
     after[:], before[:] = following, preceding
 
 
+def _without_hooks(strand: Strand) -> Strand:
+    """Where a wire has many points, a strand that goes on over lone ones has left it for dust."""
+    if np.median(strand.points) < _FULL_POINTS:
+        return strand
+    full = np.flatnonzero(strand.points > 1)
+    paired = np.flatnonzero(np.diff(strand.beads[full, 0]) < _GAPS_M[0])
+    own = slice(full[paired[0]], full[paired[-1] + 1] + 1) if len(paired) >= _FEWEST_BEADS else slice(None)
+    return Strand(strand.beads[own], strand.points[own])
+
+
 def _crowd(strand: Strand, others: cKDTree, box: np.ndarray, below: float = 0.0) -> float:
     """How many of the others usually lie in a box about a bead, for each of the strand's own."""
-    sample = strand.beads[:: 1 + len(strand.beads) // 24]
+    sample = strand.beads[:: 1 + len(strand.beads) // _SAMPLED_BEADS]
     around = others.query_ball_point((sample - [0, 0, below]) / box, 1, np.inf, return_length=True)
     first, last = np.searchsorted(strand.beads[:, 0], [sample[:, 0] - box[0], sample[:, 0] + box[0]])
     return float(np.median(around / (last - first)))
@@ -134,7 +135,7 @@ def find_strands(points: np.ndarray) -> list[Strand]:
     order = np.lexsort((beads[:, 0], start))
     long = order[np.bincount(start, minlength=1)[start[order]] >= _FEWEST_BEADS]
     chains = [
-        Strand(beads[own], counts[own])
+        _without_hooks(Strand(beads[own], counts[own]))
         for own in np.split(long, np.flatnonzero(np.diff(start[long])) + 1)
         if len(own)
     ]
@@ -149,6 +150,6 @@ def find_strands(points: np.ndarray) -> list[Strand]:
         for one in chains
         if _LENGTHS_M[0] <= np.ptp(one.beads[:, 0]) <= _LENGTHS_M[1] * len(one.beads)
         and _beats_chance(one, strays, every)
-        and _crowd(one, thin, _LAYER_M) <= _MOST_CROWD
-        and _crowd(one, thick, _AROUND_M, _AROUND_BELOW_M) <= _MOST_CROWD - 1
+        and _crowd(one, thin, _LAYER_M) - 1 <= _MOST_CROWD
+        and _crowd(one, thick, _AROUND_M, _AROUND_BELOW_M) <= _MOST_CROWD
     ]

@@ -22,14 +22,10 @@ _LONGEST_GAP_M = 80.0
 _ASIDE_M, _ASIDE_GROWTH = 0.25, 0.012
 _HEIGHT_M, _HEIGHT_GROWTH = 0.15, 0.008
 _TURN, _TIGHTEST_RADIUS_M = 0.1, 150.0
-_TURNOUT_M, _TURNOUT_WITHIN_M = (
-    24,
-    0.3,
-)  # over which two routes' curvatures are compared, and where one must end
-_CLOSING_M, _LONGEST_TURNOUT_M = (
-    (0.15, 1.3),
-    45.0,
-)  # an end this far from another track is carried at most so far to it
+# Over which two routes' curvatures are compared, and where one must end.
+_TURNOUT_M, _TURNOUT_WITHIN_M = 24, 0.3
+# An end this far from another track is carried at most so far to it.
+_CLOSING_M, _LONGEST_TURNOUT_M = (0.15, 1.3), 45.0
 # Beyond the gauge. What never gets this far from a longer track leaves a train no room, and is a spare rail or a trough,
 _CLEAR_OF_TRACK_M = 1.4
 _LEAVES_M = (0.6, 1.5)  # unless it goes from the first of these distances to the second, as a crossover does

@@ -10,10 +10,8 @@ from rail_det.geometry.frames import unit
 from rail_det.geometry.track import Track
 
 BESIDE_M, _LONGEST_GAP_M, _SHORTEST_GAP_M = (3.0, 15.0), 400, 10
-_END_M, _PARALLEL = (
-    12,
-    0.006,
-)  # over this length at each end, the two tracks' distance changes by no more than this slope
+# Over this length at each end, the two tracks' distance changes by no more than this slope.
+_END_M, _PARALLEL = 12, 0.006
 _SAME_PLACE_M = 0.15  # by which the two ends may differ, in offset and in height
 _SEEN_SHARE = 0.7  # of the other track along the gap
 

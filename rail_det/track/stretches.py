@@ -19,10 +19,8 @@ from rail_det.geometry.chainage import LinearReference
 from rail_det.geometry.polyline import runs_of
 from rail_det.track.seeds import HEAD_WIDTH_M
 
-_LONGEST_M, _SHORTEST_M = (
-    600,
-    100,
-)  # of a stretch's own part; a dense scan gets short ones, to bound the memory
+# Of a stretch's own part; a dense scan gets short ones, to bound the memory.
+_LONGEST_M, _SHORTEST_M = 600, 100
 _POINTS = 6_000_000
 _SIMPLIFIED_M = 0.2
 _CELL_REACH_M = 0.71 * CELL_M  # from a cell's middle to its corners

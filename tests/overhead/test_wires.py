@@ -49,6 +49,19 @@ def test_twin_wires_give_their_middle_though_one_has_more_points(tmp_path, apart
     assert_follows(drawn, drawn.wires(), supports)
 
 
+@pytest.mark.parametrize("apart", [-0.15, 0.15])
+def test_a_fainter_image_of_the_wire_from_another_run_is_passed_over(tmp_path, apart):
+    drawn = Drawn(tmp_path).track()
+    drawn.catenary(supports := drawn.zigzag(), 12).wire(np.add(supports, [0, 0.03, apart]), 6)
+    assert_follows(drawn, drawn.wires(), supports)
+
+
+def test_a_slack_contact_wire_under_its_messenger_is_found(tmp_path):
+    drawn = Drawn(tmp_path).track()
+    wires = drawn.catenary(drawn.zigzag(6.2, 40), sag=0.17).wires()
+    assert len(wires) > 195 and wires["height"].min() == pytest.approx(6.03, abs=0.015)
+
+
 def test_at_an_overlap_the_lower_wire_is_taken_and_the_one_that_runs_out_is_not(tmp_path):
     drawn = Drawn(tmp_path, 250).track()
     drawn.catenary([(0, 0.2, 5.5), (50, -0.2, 5.5), (100, 0.2, 5.5), (150, 0.1, 5.8), (200, 3, 6.3)])
