@@ -132,7 +132,12 @@ def fittings(rng: Rng, half_width: float, height: float) -> Mesh:
         ]
         parts.append(box((0.8, 0.25, 0.6), (0, 0, height)))
     if rng.random() < 0.05:
-        parts.append(box(rng.uniform(0.5, 1.1, 3), (0, -half_width - 0.4, rng.uniform(4.5, height - 1))))
+        parts.append(
+            box(
+                rng.uniform(0.5, 1.1, 3),
+                (0, -half_width - 0.4, rng.uniform(min(4.5, height - 1), height - 1)),
+            )
+        )
     if rng.random() < 0.06:
         parts += [
             bars((0, 0, height - 0.2), (0, -1.1, height), 0.05),
