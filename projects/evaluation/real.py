@@ -12,7 +12,7 @@ import trimesh
 from scipy.spatial import cKDTree
 
 from rail_det.detect.survey import detect
-from rail_det.evaluation import truth
+from rail_det.evaluation import tracks, truth
 from rail_det.formats.register import Register
 from rail_det.geometry.frames import rotation_z
 from rail_det.geometry.pairing import pair
@@ -23,13 +23,26 @@ from rail_det.simulate.compose import compose
 from rail_det.simulate.degrade import paste, read_clutter
 from rail_det.simulate.scanners import ScannerMaker, survey_grade, vlp16
 from rail_det.simulate.scene import Scene
-from rail_det.simulate.survey import truth_table
+from rail_det.simulate.survey import tracks, truth_table
 from rail_det.simulate.worlds import DUTCH
 
 COPIES = 6
 HIT_WITHIN_M, UNSURE_WITHIN_M = 1.0, 2.0
 BASE_M = 0.25  # the middle of what lies this low is a shape's foot
 ARM_FROM_M = 1.5  # from the foot
+
+
+def _along_the_tracks(register: Register, path: Path) -> dict[str, float]:
+    """The greatest distances from a reference's ``x, y`` and, if it has them, its ``wire_x, wire_y, wire_z``."""
+    found = {"tracks": register.tracks["track"].nunique(), "wire m": len(register.wires)}
+    if path.exists():
+        reference = pd.read_csv(path)
+        found["track cm"] = 100 * tracks.distances(reference, register.tracks).max()
+        if "wire_x" in reference:
+            wire = reference[["wire_x", "wire_y", "wire_z"]].set_axis(["x", "y", "z"], axis=1)
+            apart = 100 * tracks.differences(wire, register.wires)[["plan", "z"]].abs()
+            found |= {"wire plan cm": apart["plan"].max(), "wire height cm": apart["z"].max()}
+    return found
 
 
 def scan_outcomes(folder: Path, out: Path, **how: Any) -> dict[str, Any]:
@@ -50,7 +63,7 @@ def scan_outcomes(folder: Path, out: Path, **how: Any) -> dict[str, Any]:
         "found": same.sum(),
         "others": others.sum(),
         "furthest cm": 100 * furthest,
-    }
+    } | _along_the_tracks(register, folder / "tracks.csv")
 
 
 def _detected(

@@ -27,8 +27,10 @@ class _Labeller:
         self.feet, self.boxes = feet(assets), boxes(assets)
         self.classes = [handover.register.catalogue[name] for name in assets["class"]]
         self.labels = np.array([0, *(entry.point_label for entry in self.classes)], np.uint8)
-        for n in np.flatnonzero(np.isnan(self.boxes).any(axis=1)):  # placed by a reviewer, and not measured
-            self.boxes[n] = *self.feet[n], *self.classes[n].typical_size_m, 0
+        typical = np.reshape([(*entry.typical_size_m, 0) for entry in self.classes], (-1, 4))
+        self.boxes = np.where(
+            np.isnan(self.boxes), np.hstack([self.feet, typical]), self.boxes
+        )  # if not measured
         self.tree = cKDTree(self.boxes[:, :2])
 
     def _owns(self, n: int, xyz: np.ndarray) -> np.ndarray:
