@@ -23,7 +23,7 @@ from rail_det.simulate.compose import compose
 from rail_det.simulate.degrade import paste, read_clutter
 from rail_det.simulate.scanners import ScannerMaker, survey_grade, vlp16
 from rail_det.simulate.scene import Scene
-from rail_det.simulate.survey import tracks, truth_table
+from rail_det.simulate.survey import truth_table
 from rail_det.simulate.worlds import DUTCH
 
 COPIES = 6
