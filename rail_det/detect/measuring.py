@@ -13,7 +13,7 @@ from rail_det.geometry.boxes import move_boxes
 from rail_det.geometry.frames import heading_of, rotation_z, transform, turned
 from rail_det.measure import shafts
 from rail_det.measure.feet import Body
-from rail_det.measure.rules import failed_check
+from rail_det.measure.rules import EDGE_REACH_M, failed_check, is_cut_off
 
 _BOX_CENTRE_RADIUS_M = 0.6  # holds 95 in 100 of errors whose RMS is a third of a metre
 _MOST_HEIGHT_95_M, _MOST_LEAN_95 = 0.7, 0.009  # a mast's height or lean that is less sure is not given
@@ -100,6 +100,8 @@ def fit_foot(scan: PieceScan, detection: Detection) -> Detection:
     if fit == "shaft":
         detection = _with_shaft(scan, detection, body)
     doubt = "foot unclear" if body.radius_95 > POINTED_RADIUS_M else ""  # a reviewer would do better
+    if fit == "footprint" and is_cut_off(scan.tiles.around(body.foot[:2], EDGE_REACH_M).xyz, body):
+        doubt = "cut by the scan's edge"
     body = body.with_pose(scan.pose.at(body.foot[:2]))
     return replace(
         detection,

@@ -1,17 +1,23 @@
 """What is known of railways, as checks on a candidate. A failed check sends it to review."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 import shapely
 
 from rail_det.catalogue import AssetClass
+from rail_det.geometry.frames import turned
+from rail_det.measure.feet import Body
 
 _ROD_REACH_M = (2.0, 16.0)  # from an anchor block to its mast
 _BODY_RADIUS_M, _BODY_ABOVE_M, _FEWEST_POINTS = 1.3, 0.25, 8
 _LOWEST_M = 0.4
 _SHAFT_RADIUS_M, _SHORTEST_MAST_M = 0.9, 3.5
 _ARM_REACH_M, _ARM_HEIGHT_M, _FEWEST_ARM_POINTS = (0.45, 8.0), (3.5, 14.0), 3
+EDGE_REACH_M = 3.0
+# The edge passes this near its upper half, and goes on over the ground so far each way. A shadow's edge does not.
+_ON_EDGE_M, _EDGE_BEYOND_M, _BESIDE_BODY_M = 0.06, 0.8, 0.3
 
 
 def _enough_points(out: np.ndarray, z: np.ndarray) -> bool:
@@ -51,6 +57,31 @@ def failed_check(asset_class: AssetClass, points: np.ndarray) -> str | None:
     return next(
         (doubt for passes, doubt in map(_CHECKS.__getitem__, asset_class.checks) if not passes(out, z)), None
     )
+
+
+def is_cut_off(xyz: np.ndarray, body: Body) -> bool:
+    """Whether a footprint ends on a straight edge of the scan, as half a hut does in a corridor that was cropped.
+
+    ``xyz`` are the unthinned points within ``EDGE_REACH_M`` of it, on the map.
+    """
+    relative = xyz - body.foot
+    near = (np.abs(turned(relative[:, :2], -body.yaw)) < body.size / 2 + _BESIDE_BODY_M).all(axis=1)
+    own = relative[near & (relative[:, 2] > body.height / 2), :2]
+    corners = shapely.get_coordinates(
+        shapely.linestrings(relative[:, :2]).convex_hull.simplify(_ON_EDGE_M / 2)
+    )
+    for start, end in pairwise(corners):
+        length = np.hypot(*(end - start))
+        ahead = (end - start) / length
+        on_it = own[np.abs((own - start) @ [-ahead[1], ahead[0]]) < _ON_EDGE_M]
+        along = (on_it - start) @ ahead
+        if (
+            len(along) >= _FEWEST_POINTS
+            and along.min() > _EDGE_BEYOND_M
+            and along.max() < length - _EDGE_BEYOND_M
+        ):
+            return True
+    return False
 
 
 def mast_of_rod(anchors: np.ndarray, tips: np.ndarray, masts: np.ndarray) -> np.ndarray:
