@@ -82,7 +82,8 @@ def main(args: list[str] | None = None) -> None:
         {"set": name} | truth.shaft_figures(own) for name, own in rows.items()
     )
     tables["Contact wires"] = pd.DataFrame(
-        {"set": name} | wires.figures(pd.concat(map(wire_outcomes, own))) for name, own in surveys.items()
+        {"set": name} | wires.figures(pd.concat(rows for rows in map(wire_outcomes, own) if len(rows)))
+        for name, own in surveys.items()
     )
     if options.baseline:
         for name in ("held-out-vlp16", "dutch"):

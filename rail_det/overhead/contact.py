@@ -11,6 +11,7 @@ from rail_det.overhead.fitting import Wire, fit_wire
 from rail_det.overhead.strands import find_strands
 
 _ROUGHEST_M = 0.03  # a chain through dust, leaves or a roof is not so straight
+_TWINS_ASTRAY_M = 0.06  # but a well-scanned strand may go to and fro between twin wires
 _SYSTEM_HEIGHTS_M = (0.08, 2.6)  # of a messenger above its contact wire
 _PLUMB_WITHIN_M, _PLUMB_SLOPE = 0.35, 0.25  # how far aside it may hang, as cant tilts the frame
 _JUDGED_M, _SHORTEST_PART_M = 41, 9  # a wire with another under most of this length is a messenger there
@@ -37,7 +38,12 @@ _CLEARLY_LOWER_M = 0.006  # for the pantograph to leave one wire for another
 def find_wires(points: np.ndarray, frame: CantedFrame) -> list[Wire]:
     """Of every kind. ``points`` are those over the track, shaped (n, 3) in its frame."""
     wires = (fit_wire(strand, frame) for strand in find_strands(points))
-    return [wire for wire in wires if wire.roughness < _ROUGHEST_M]
+    return [
+        wire
+        for wire in wires
+        if wire.uneven < _ROUGHEST_M
+        and wire.astray < (_ROUGHEST_M if wire.density < _FAINT_DENSITY else _TWINS_ASTRAY_M)
+    ]
 
 
 def _apart(upper: Wire, lower: Wire) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

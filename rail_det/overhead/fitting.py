@@ -35,8 +35,8 @@ class Wire:
     up: np.ndarray
     sigma: np.ndarray  # of each, from the points' scatter and number
     density: float  # points a metre
-    # How far a bead usually lies from the fit in plan, or from its neighbours' line in height.
-    roughness: float
+    astray: float  # how far a bead usually lies from the fit in plan
+    uneven: float  # and from its neighbours' line in height
 
     @property
     def rows(self) -> slice:
@@ -91,7 +91,8 @@ def fit_wire(strand: Strand, frame: CantedFrame) -> Wire:
         up,
         sigma,
         strand.points.sum() / len(rows),
-        float(max(np.median(np.abs(own)) for own in (astray, rise[1:-1] - between))),
+        float(np.median(np.abs(astray))),
+        float(np.median(np.abs(rise[1:-1] - between))),
     )
 
 

@@ -41,7 +41,7 @@ def test_a_long_track_has_each_metre_once_across_its_stretches(tmp_path):
     assert np.diff(wires["chainage"]) == pytest.approx(1, abs=0.01)
 
 
-@pytest.mark.parametrize("apart", [0.04, 0.1])
+@pytest.mark.parametrize("apart", [0.04, 0.08, 0.09, 0.1])
 def test_twin_wires_give_their_middle_though_one_has_more_points(tmp_path, apart):
     drawn = Drawn(tmp_path, noise=0.004).track()
     supports, half = drawn.zigzag(), [0, apart / 2, 0]
