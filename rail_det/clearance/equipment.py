@@ -1,4 +1,4 @@
-"""What belongs in a profile: the track, the overhead line and trains. Places are in a track's canted frame."""
+"""What belongs in a profile: the track and the overhead line. Places are in a track's canted frame."""
 
 from collections.abc import Sequence
 
@@ -19,14 +19,6 @@ _WIRE_RADIUS_M, _WIRE_SIGMAS, _WIRE_OVERRUN_M = 0.09, 2.0, 12.0
 _SUPPORT_REACH_M, _FITTING_LENGTH_M = 3.0, 3.5
 _FITTING_CELL_M, _FITTING_M2 = 0.25, 3.0  # the most that it covers in plan; a footbridge covers more
 _FITTING_BELOW_M, _FITTING_TOUCHES_M = 0.12, 0.35  # from the contact wire
-_SHORTEST_TRAIN_M, _SHORTEST_WHOLE_M = 4.0, 1.5  # a passing one shows shortened, and must then span the track
-_SOLEBAR_M, _BODY_SIDE_M = (0.9, 1.45), (1.1, 1.7)  # every vehicle has a side at these heights and offsets
-_SIDE_STEP_M, _SIDE_SHARE = 0.75, 0.6  # of the steps along it, in which that side shows
-_LOWEST_DECK_M = 1.15
-_OVER_RAILS_M, _HIGHEST_ROOF_M, _FEWEST_OVER_RAILS = 0.85, 4.6, 10  # its wheels, ends or roof show
-_BOGIE_M, _OVERHANG_M = 0.7, 0.15  # or its side overhangs what lies under this height
-_INNER_SHARE = 0.1  # of that side's points; the top of a stack is no overhang
-_LOWEST_BODY_M, _LEAST_UNDERSIDE_M = 2.0, 0.25  # or it is tall, and does not reach the ground
 
 
 def scatter_of(points: np.ndarray, spacing: float) -> float:
@@ -86,19 +78,3 @@ def holds_the_wire(own: np.ndarray, wires: Sequence[Wire], masts: np.ndarray) ->
         up.min() > -_FITTING_BELOW_M and np.hypot(left, up).min() < _FITTING_TOUCHES_M
         for left, up in relative
     )
-
-
-def is_a_train(own: np.ndarray) -> bool:
-    """A wall or a platform has such a side too, but stands on the ground and does not reach over the rails."""
-    along, left, up = own.T
-    aside, spans = np.abs(left), left.min() < -_OVER_RAILS_M and left.max() > _OVER_RAILS_M
-    if np.ptp(along) < (_SHORTEST_WHOLE_M if spans else _SHORTEST_TRAIN_M) or up.max() < _LOWEST_DECK_M:
-        return False
-    side = (up > _SOLEBAR_M[0]) & (up < _SOLEBAR_M[1]) & (aside > _BODY_SIDE_M[0]) & (aside < _BODY_SIDE_M[1])
-    if len(np.unique(along[side] // _SIDE_STEP_M)) * _SIDE_STEP_M < _SIDE_SHARE * np.ptp(along):
-        return False
-    over_rails = ((aside < _OVER_RAILS_M) & (up < _HIGHEST_ROOF_M)).sum() >= _FEWEST_OVER_RAILS
-    bogie = aside[up < _BOGIE_M]
-    overhangs = len(bogie) and np.median(bogie) < np.quantile(aside[side], _INNER_SHARE) - _OVERHANG_M
-    raised = up.max() > _LOWEST_BODY_M and aside.max() < _BODY_SIDE_M[1] and up.min() > _LEAST_UNDERSIDE_M
-    return bool(over_rails or overhangs or raised)

@@ -7,6 +7,8 @@ from scipy import ndimage
 
 from rail_det.clearance import equipment, strays
 from rail_det.clearance.sections import section, view_of
+from rail_det.clearance.solidity import is_a_thing, roots_of
+from rail_det.clearance.trains import is_a_train
 from rail_det.cloud.store import Store
 from rail_det.cloud.tiles import CELL_M
 from rail_det.geometry.grids import cell_keys, joined_within, one_per_cell
@@ -123,14 +125,14 @@ def _things(sweep: Sweep, stretch: Stretch, profile: Profile, masts: np.ndarray)
             continue
         deepest = int(reported[depth[reported].argmax()])
         found = _depth_at(deepest, points, depth, scatter)
-        if found >= least and strays.is_a_thing(own, around(loose, own), profile, floor):
-            picture = section(
-                around(everything, points[[deepest]]), points[reported], points[deepest, 0], profile
-            )
-            start, end = points[reported[[0, -1]], 0]
-            things.append(
-                Thing(points[deepest], found, start, end, len(reported), equipment.is_a_train(own), picture)
-            )
+        if found < least or not is_a_thing(own, near := around(loose, own), profile, floor):
+            continue
+        train = np.ptp(own[:, 0]) > _AROUND_M and is_a_train(own, len(roots_of(own, near, profile)) > 0)
+        picture = section(
+            around(everything, points[[deepest]]), points[reported], points[deepest, 0], profile
+        )
+        start, end = points[reported[[0, -1]], 0]
+        things.append(Thing(points[deepest], found, start, end, len(reported), bool(train), picture))
     return things
 
 

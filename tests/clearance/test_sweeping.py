@@ -67,6 +67,23 @@ def test_rain_a_puff_of_dust_and_an_insect_are_not_listed_and_hide_no_branch(tmp
     assert found == pytest.approx([120, 0.12], abs=0.04)
 
 
+def test_thin_clouds_of_dust_are_not_listed_and_a_crown_and_a_bush_are(tmp_path):
+    drawn = (
+        Drawn(tmp_path, 400)
+        .track()
+        .block((20, 50), (-0.8, 0.8), (0, 1.5), 100)
+        .block((70, 85), (-3, 3), (0, 2.5), 300)
+    )
+    for middle, spread, count in (
+        ([120, 1.4, 2.3], 0.5, 60),
+        ([150, 0.2, 2.3], 1.0, 300),
+        ([300, 2.4, 3], 0.5, 300),
+        ([350, 0.2, 0.4], 0.15, 300),
+    ):
+        drawn.add(drawn.on_map(*drawn.rng.normal(middle, spread, (count, 3)).T))
+    assert set(drawn.clearance(BOX).intrusions["chainage"].round(-1)) == {300, 350}
+
+
 def test_a_sparsely_hit_branch_and_a_sign_on_an_unseen_hanger_are_listed(tmp_path):
     drawn = Drawn(tmp_path).track().block(100, (-0.3, 0.3), (3.6, 4.0), 150)
     drawn.add(drawn.on_map(40, np.arange(1.5, 3, 0.25), 3.0))
@@ -98,6 +115,17 @@ def test_a_train_is_shown_as_one_and_a_wall_or_a_stack_in_the_profile_is_not(tmp
         and found.unchecked["picture"][0]
     )
     assert found.intrusions["depth"].tolist() == pytest.approx([0.2, 0.6], abs=0.03)
+
+
+def test_a_train_whose_roof_alone_shows_is_one_and_a_hedge_or_a_canopy_is_not(tmp_path):
+    drawn = Drawn(tmp_path).track().block((20, 45), (0.3, 1.35), 3.8, 5000)
+    found = (
+        drawn.block((80, 95), (0.7, 3), (0.5, 3.5), 30_000)
+        .block((130, 160), (-4, -0.6), 3.8, 20_000)
+        .clearance(BOX)
+    )
+    assert [row[0] for row in reasons(found)] == ["train"]
+    assert found.intrusions["start"].tolist() == pytest.approx([80, 130], abs=0.2)
 
 
 def test_a_train_that_hides_its_track_for_long_is_still_shown(tmp_path):
