@@ -63,8 +63,8 @@ def _surroundings(scan: PieceScan, detection: Detection) -> np.ndarray:
         np.array(detection.proposal, np.float32),
     )
     along = max(_SURROUNDINGS_M, _class_of(scan, detection).preview_reach_m[0])
-    near = points[np.abs(points[:, 0] - x) < along, :3]
-    near = near[np.abs(near[:, 1] - y) < _SURROUNDINGS_M].astype(float)
+    near = points.compress(np.abs(points[:, 0] - x) < along, axis=0)
+    near = near.compress(np.abs(near[:, 1] - y) < _SURROUNDINGS_M, axis=0)[:, :3].astype(float)
     map_from_track = rotation_z(detection.track_heading)
     return near @ (map_from_track.T @ matrix[:3, :3]).T + (matrix[:3, 3] - detection.foot) @ map_from_track
 
