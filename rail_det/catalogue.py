@@ -49,12 +49,16 @@ class AssetClass:
     # Exports
     ifc_entity: str = "IfcBuildingElementProxy"
     ifc_type: str = "USERDEFINED"
-    ifc_section_m: tuple[float, float] | None = (0.15, 0.15)  # of its body; None takes the measured box
     dxf_outline_m: tuple[tuple[float, float], ...] = ()  # of its symbol; none gives a circle
 
     @property
     def title(self) -> str:
         return self.name.replace("_", " ").capitalize()
+
+    @property
+    def las_class(self) -> int:
+        """LAS has a class for what carries a power line, and leaves those from 64 to its users."""
+        return 15 if self.foot_fit == "shaft" else 63 + self.point_label
 
 
 def _as_tuples(value: Any) -> Any:
@@ -128,7 +132,6 @@ CATALOGUE = Catalogue(
             preview_core_m=0.8,
             ifc_entity="IfcMember",
             ifc_type="POST",
-            ifc_section_m=(0.3, 0.3),
         ),
         AssetClass(
             name="tension_rod",
@@ -148,7 +151,6 @@ CATALOGUE = Catalogue(
             view_radius_m=1.3,
             ifc_entity="IfcMember",
             ifc_type="STAY_CABLE",
-            ifc_section_m=(0.08, 0.08),
             dxf_outline_m=((-0.4, 0), (0, 0.25), (0.4, 0), (0, -0.25)),
         ),
         AssetClass(
@@ -181,7 +183,6 @@ CATALOGUE = Catalogue(
             view_radius_m=1.7,
             ifc_entity="IfcFurniture",
             ifc_type="TECHNICALCABINET",
-            ifc_section_m=None,
             dxf_outline_m=((-0.6, -0.3), (0.6, -0.3), (0.6, 0.3), (-0.6, 0.3)),
         ),
     )

@@ -62,6 +62,7 @@ dependencies:
   - hypothesis ==6.152.9
   - ruff ==0.16.9
   - mypy ==1.20.0
+  - biome ==2.4.10 # lints and formats the pages' scripts
   - pip:
       - pye57==0.4.19
       - mmdet==3.3.0 # the last releases; mmdet3d 1.4 needs mmdet below 3.4

@@ -14,7 +14,7 @@ import typer
 from typer import Option
 
 import rail_det
-from rail_det.cli import checking, options, research, surveying
+from rail_det.cli import checking, delivering, options, research, surveying
 from rail_det.errors import RailDetError
 
 _OBJECTS_PER_COLLECTION = 50_000
@@ -37,8 +37,10 @@ app = _program(
         surveying.review,
         checking.limits,
         checking.clearance,
-        surveying.export,
-        surveying.compare,
+        delivering.link,
+        delivering.control,
+        delivering.compare,
+        delivering.export,
         surveying.finetune,
     ),
     *(research.simulate, research.partition, research.pipelines, research.prepare),

@@ -32,6 +32,9 @@ Trajectory = Annotated[
     ),
 ]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder to write to.")]
+ReviewedOut = Annotated[
+    Path | None, Option(metavar="DIR2", help="By default DIR/reviewed. With it, nothing in DIR changes.")
+]
 Folder = Annotated[Path, Argument(metavar="DIR", help="The folder that detect or review wrote.")]
 Crs = Annotated[
     str | None,

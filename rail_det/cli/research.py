@@ -33,13 +33,28 @@ def simulate(
     intrusions: Annotated[
         bool, Option("--intrusions", help="Add things in and near the profile, and list all that is in it.")
     ] = False,
+    next_year: Annotated[
+        bool, Option("--next-year", help="Scan the seed's line again, after a few things on it have changed.")
+    ] = False,
     verbose: opt.Verbose = False,
 ) -> None:
     """Simulate a labelled survey, its log, and its true assets, tracks and wires."""
     with needs_training_stack("simulate"):
         from rail_det.simulate.survey import simulate
     files = simulate(
-        out, length, runs, seed, world, density, spacing, pose_error, clutter, scanner, flaws, intrusions
+        out,
+        length,
+        runs,
+        seed,
+        world,
+        density,
+        spacing,
+        pose_error,
+        clutter,
+        scanner,
+        flaws,
+        intrusions,
+        next_year,
     )
     print("Wrote", ", ".join(map(str, vars(files).values())))
 

@@ -16,14 +16,17 @@ def counted(count: int, thing: str) -> str:
     return f"{count} {thing}{'s' * (count != 1)}"
 
 
+def some_of(ids: list[str]) -> str:
+    return ", ".join(ids[:_MOST_IDS]) + f" and {len(ids) - _MOST_IDS} more" * (len(ids) > _MOST_IDS)
+
+
 def _print_decisions(review: dict[str, Any], folder: Path) -> None:
     print(f"{counted(review['decisions'], 'decision')} on record, applied in {folder}.")
     by_reason: dict[str, dict[str, None]] = {}
     for one in review["unapplied"]:
         by_reason.setdefault(one["reason"], {})[one["asset"]] = None
     for reason, assets in by_reason.items():
-        more = f" and {len(assets) - _MOST_IDS} more" if len(assets) > _MOST_IDS else ""
-        print(f"Kept, but without effect as {reason}: {', '.join(list(assets)[:_MOST_IDS])}{more}.")
+        print(f"Kept, but without effect as {reason}: {some_of(list(assets))}.")
 
 
 def print_limits(register: "Register", out: Path) -> None:

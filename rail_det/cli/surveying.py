@@ -1,6 +1,5 @@
-"""A surveyor's commands: from a survey to a register, and from there onwards."""
+"""A surveyor's commands: from a survey to a reviewed register, and to a better model."""
 
-from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -97,9 +96,7 @@ def detect(
 def review(
     folder: opt.Folder,
     decisions: Annotated[Path, Option(metavar="FILE", help="The review.json that report.html saved.")],
-    out: Annotated[
-        Path | None, Option(metavar="DIR2", help="By default DIR/reviewed. With it, nothing in DIR changes.")
-    ] = None,
+    out: opt.ReviewedOut = None,
     reviewer: Annotated[str, Option(metavar="NAME", help="Who made these decisions.")] = "",
     note: Annotated[str, Option(metavar="TEXT", help="A note to keep with them.")] = "",
     verbose: opt.Verbose = False,
@@ -109,62 +106,6 @@ def review(
     from rail_det.report.publishing import review_destination
 
     summarise(apply_review(folder, decisions, out, reviewer, note), review_destination(folder, out)[1])
-
-
-def export(
-    folder: opt.Folder,
-    to: Annotated[Path, Option(metavar="FILE", help=".gpkg, .geojson, .csv, .dxf, .ifc or .laz")],
-    crs: Annotated[
-        str | None, Option("--crs", metavar="CRS", help="The CRS to write; by default the register's.")
-    ] = None,
-    source_crs: opt.SourceCrs = None,
-    grids: opt.Grids = None,
-    scan: Annotated[
-        list[Path] | None, Option(metavar="PATH", help="For .laz: where the scan is now, if it has moved.")
-    ] = None,
-    verbose: opt.Verbose = False,
-) -> None:
-    """Write a register for GIS, CAD, BIM or CloudCompare."""
-    from rail_det.exports.export import export
-
-    record = export(folder, to, crs, source_crs, grids, scan or ())
-    print(f"{record['assets']} assets in {to}, in {record['crs']}. Heights: {record['heights']}.")
-    at = f" at epoch {record['epoch']:g}" if record["epoch"] else ""
-    print(f"Operation: {record['operation']}{at} (good to {record['accuracy_m']:g} m).")
-
-
-def compare(
-    folder: opt.Folder,
-    reference: opt.Reference,
-    out: opt.Out,
-    crs: opt.Crs = None,
-    source_crs: opt.SourceCrs = None,
-    id_field: opt.IdField = None,
-    class_field: opt.ClassField = "class",
-    classes: opt.Classes = None,
-    only_class: opt.OnlyClass = None,
-    layer: opt.Layer = None,
-    reference_accuracy: Annotated[
-        float | None, Option(metavar="M", help="By default 0.2, or an earlier register's own radius_95.")
-    ] = None,
-    grids: opt.Grids = None,
-    verbose: opt.Verbose = False,
-) -> None:
-    """List what differs between a register and a reference."""
-    fields = opt.reference_fields(id_field, class_field, classes, only_class, layer)
-    from rail_det.report.comparison import compare
-
-    counts = Counter(
-        compare(folder, reference, out, crs, source_crs, fields, reference_accuracy, grids)["status"]
-    )
-    print(
-        ", ".join(
-            f"{counts[status]} {status.replace('_', ' ')}"
-            for status in ("matched", "moved", "new", "missing", "not_observed")
-        )
-        + "."
-    )
-    print(f"Open {out / 'changes.html'}")
 
 
 def finetune(

@@ -16,7 +16,7 @@ from rail_det.measure.feet import Body
 from rail_det.measure.rules import EDGE_REACH_M, failed_check, is_cut_off
 
 _BOX_CENTRE_RADIUS_M = 0.6  # holds 95 in 100 of errors whose RMS is a third of a metre
-_MOST_HEIGHT_95_M, _MOST_LEAN_95 = 0.7, 0.009  # a mast's height or lean that is less sure is not given
+_MOST_HEIGHT_95_M, _MOST_LEAN_95 = 0.7, 0.009  # a height or lean that is less sure is not given
 _SIZES = ("length", "width", "height", "heading")
 _HEADING_REACH_M = 4.0  # along the track each way
 _SURROUNDINGS_M = 8.0  # each way from a foot, in which a mast's arm may lie
@@ -88,6 +88,16 @@ def _with_shaft(scan: PieceScan, detection: Detection, body: Body) -> Detection:
     )
 
 
+def _with_height(detection: Detection, body: Body, has_a_footprint: bool) -> Detection:
+    """A case's box is all measured. Of a post's only the height is, if that is sure enough."""
+    height_95 = float(np.hypot(body.height_95, body.z_95))
+    if has_a_footprint:
+        return replace(detection, box=body.box, height_95=height_95)
+    x, y, _, length, width, _, yaw = detection.box
+    box = x, y, float(body.foot[2]), length, width, body.height, yaw
+    return replace(detection, box=box, height_95=height_95) if height_95 < _MOST_HEIGHT_95_M else detection
+
+
 def fit_foot(scan: PieceScan, detection: Detection) -> Detection:
     """Measure the foot, and a mast's shaft, on the unthinned points."""
     guess, fit = (
@@ -99,6 +109,8 @@ def fit_foot(scan: PieceScan, detection: Detection) -> Detection:
         return replace(detection, foot=tuple(guess.tolist()), method="detector", guessed=guessed)
     if fit == "shaft":
         detection = _with_shaft(scan, detection, body)
+    elif fit != "anchor block":
+        detection = _with_height(detection, body, fit == "footprint")
     doubt = "foot unclear" if body.radius_95 > POINTED_RADIUS_M else ""  # a reviewer would do better
     if fit == "footprint" and is_cut_off(scan.tiles.around(body.foot[:2], EDGE_REACH_M).xyz, body):
         doubt = "cut by the scan's edge"
@@ -106,7 +118,6 @@ def fit_foot(scan: PieceScan, detection: Detection) -> Detection:
     return replace(
         detection,
         foot=tuple(body.foot.tolist()),
-        box=body.box if fit == "footprint" else detection.box,
         radius_95=body.radius_95,
         z_95=body.z_95,
         method=fit,
@@ -139,4 +150,8 @@ def add_preview(scan: PieceScan, detection: Detection) -> Detection:
         np.abs(turned(near[:, :2] - centre, detection.track_heading - box[6])) < box[3:5] / 2 + _BESIDE_BOX_M
     )
     own = in_box[:, 0] & in_box[:, 1] & (near[:, 2] > _ABOVE_GROUND_M) & (near[:, 2] < box[5] + _ABOVE_BOX_M)
-    return replace(detection, points=int(own.sum()), preview=pack_points(near, entry.preview_core_m))
+    block = None
+    if entry.foot_fit == "anchor block":  # it is so low that thinning takes it for ground
+        block = scan.tiles.around(np.array(detection.foot[:2]), entry.view_radius_m).xyz - detection.foot
+        block = block[np.abs(block[:, 2]) < _PREVIEW_MARGIN_M] @ rotation_z(detection.track_heading)
+    return replace(detection, points=int(own.sum()), preview=pack_points(near, entry.preview_core_m, block))

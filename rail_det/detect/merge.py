@@ -6,8 +6,11 @@ import numpy as np
 
 from rail_det.catalogue import Catalogue
 from rail_det.detect.types import Detection
+from rail_det.formats.pictures import unpack_points
+from rail_det.geometry.frames import rotation_z
 from rail_det.geometry.suppression import suppressed_by
 from rail_det.measure.rules import mast_of_rod
+from rail_det.measure.stays import HEIGHT_95_M, stay_height
 from rail_det.prepare.plan import Plan
 
 _ONE_PLACE_M = 0.4  # two feet this near are one thing, whatever their classes
@@ -47,7 +50,11 @@ def _tied(stay: Detection, end: np.ndarray) -> Detection:
     x, y = (stay.foot[:2] + span * (1 - _ANCHOR_BLOCK_M / length) / 2).tolist()
     _, _, bottom, _, width, height, _ = stay.box
     yaw = float(np.arctan2(span[1], span[0]))
-    return replace(stay, box=(x, y, bottom, length + _ANCHOR_BLOCK_M, width, height, yaw))
+    height_95 = None
+    if measured := stay_height(unpack_points(stay.preview) @ rotation_z(yaw - stay.track_heading), length):
+        bottom, height, height_95 = stay.foot[2], measured, float(np.hypot(HEIGHT_95_M, stay.z_95 or 0))
+    box = x, y, bottom, length + _ANCHOR_BLOCK_M, width, height, yaw
+    return replace(stay, box=box, height_95=height_95)
 
 
 def tie_stays(detections: list[Detection], plan: Plan, catalogue: Catalogue) -> list[Detection]:

@@ -4,7 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from rail_det.formats.register import Register
-from rail_det.formats.review import read_review
+from rail_det.formats.review import Decision, read_review
+from rail_det.register.decisions import check_belongs
+from rail_det.register.history import History
 from rail_det.report.publishing import publish_review, review_destination
 
 
@@ -18,7 +20,11 @@ def apply_review(
     """
     file, destination = review_destination(Path(folder), out)
     review = read_review(Path(decisions))
-    signed = [
-        replace(one, reviewer=one.reviewer or reviewer, note=one.note or note) for one in review.decisions
-    ]
-    return publish_review(file, destination, replace(review, decisions=signed), Path(decisions))
+
+    def signed(history: History) -> list[Decision]:
+        check_belongs(review, history.decisions, history.detected, Path(decisions), file.parent)
+        return [
+            replace(one, reviewer=one.reviewer or reviewer, note=one.note or note) for one in review.decisions
+        ]
+
+    return publish_review(file, destination, signed)

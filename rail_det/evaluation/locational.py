@@ -13,7 +13,7 @@ from rail_det.formats.crs import SITE_GRID, MetricFrame, parse_crs
 from rail_det.formats.references import Fields, Reference, read_reference
 from rail_det.formats.reprojection import stated_crs
 from rail_det.geometry.pairing import PAIRING_DISTANCE_M, pair
-from rail_det.register.comparison import bounds_around, bring
+from rail_det.register.bringing import bounds_around, route_from
 
 # The paper pools only the classes that have an agreed origin.
 OVERALL = tuple(entry.name for entry in CATALOGUE if entry.agreed_origin)
@@ -63,7 +63,7 @@ def errors_in_files(
         frame = MetricFrame.of(tagged, near[0])
 
     def in_metres(one: Reference, to: CRS) -> pd.DataFrame:
-        x, y = frame.to_metres(bring(one, to, near, 0)[0]).T
+        x, y = frame.to_metres(route_from(one, to, near)(one.table[["x", "y"]].to_numpy(float))).T
         return one.table.assign(x=x, y=y)
 
     table = errors(

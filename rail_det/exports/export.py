@@ -18,14 +18,14 @@ from rail_det.formats.register import (
     GEOPACKAGE,
     RECORD,
     Register,
-    read_register,
     register_file,
     surveyed,
 )
 from rail_det.formats.reprojection import reprojection, stated_crs, use_grids
 from rail_det.formats.versions import Format
+from rail_det.register.history import read_for_delivery
 
-SUFFIXES = (".gpkg", ".geojson", ".csv", ".dxf", ".ifc", ".laz", ".las")
+SUFFIXES = (".gpkg", ".geojson", ".csv", ".dxf", ".ifc", ".xml", ".landxml", ".laz", ".las")
 _GEOJSON = CRS("OGC:CRS84")
 _FORMAT = Format("export", 1)
 _ROUTE_LIMITS_M = (0.02, 0.1)  # between which a route must be as good as the median radius_95
@@ -34,7 +34,7 @@ _WGS84_ITSELF_M = 5.0  # the datum is a family of frames a couple of metres wide
 
 
 def _writer(
-    to: Path, folder: Path, register: Register, scans: Sequence[Path]
+    to: Path, folder: Path, register: Register, scans: Sequence[Path], progress: bool
 ) -> Callable[[Handover, Path], None]:
     suffix = to.suffix.lower()
     if suffix == ".dxf":
@@ -45,13 +45,17 @@ def _writer(
         from rail_det.exports.ifc import write_ifc
 
         return write_ifc
+    if suffix in (".xml", ".landxml"):
+        from rail_det.exports.landxml import write_landxml
+
+        return write_landxml
     if suffix in (".laz", ".las"):
         from rail_det.exports.laz import write_laz
 
         survey = surveyed(folder, register, scans)
         if to.exists() and any(to.samefile(scan.path) for scan in survey.scans):
             raise RailDetError(f"{to} is the scan itself. Choose another name.")
-        return partial(write_laz, survey=survey)
+        return partial(write_laz, survey=survey, progress=progress)
     return {".gpkg": gis.write_geopackage, ".geojson": gis.write_geojson, ".csv": gis.write_csv}[suffix]
 
 
@@ -62,6 +66,7 @@ def export(
     source_crs: str | None = None,
     grids: Path | None = None,
     scans: Sequence[Path] = (),
+    progress: bool = False,
 ) -> dict[str, Any]:
     """Write the file and, beside it as ``NAME.crs.json``, the record of its coordinates, which is returned."""
     to, home = Path(to), register_file(folder).parent
@@ -71,7 +76,7 @@ def export(
         folder
     ).resolve():
         raise RailDetError(f"{to} is part of a register and would be overwritten. Choose another name.")
-    register = read_register(folder)
+    register = read_for_delivery(folder)
     use_grids(grids)
     source = stated_crs(CRS(register.frame.crs), source_crs)
     target = source if crs is None else parse_crs(crs)
@@ -108,7 +113,7 @@ def export(
             "assets": len(register.assets),
         }
     )
-    write = _writer(to, home, register, scans)
+    write = _writer(to, home, register, scans, progress)
     outputs = OutputSet(to.parent, f"{to.name}.crs.json", _FORMAT, (to.name,))
     outputs.check()
     with outputs.writing(record) as drafts, about(to):

@@ -7,10 +7,12 @@ import numpy as np
 import shapely
 
 from rail_det.exports.handover import Handover
+from rail_det.exports.linework import kilometre_marks
 from rail_det.formats import tables
 from rail_det.formats.assets import feet, with_feet
 from rail_det.formats.register import in_scan_crs
 from rail_det.formats.register_writer import measured_footprints
+from rail_det.formats.styles import style_file
 from rail_det.formats.tracks import centre_lines
 from rail_det.formats.vectors import write_layer
 
@@ -19,8 +21,10 @@ def write_geopackage(handover: Handover, path: Path) -> None:
     register, assets, crs = handover.register, handover.assets(), handover.reprojection.target
     about = {key: str(value) for key, value in handover.record.items()}
     write_layer(path, "assets", assets, shapely.points(feet(assets)), "Point Z", crs, dataset_metadata=about)
-    wires = with_feet(register.wires, handover.convert(feet(register.wires)), crs)
-    write_layer(path, "wires", wires, shapely.points(feet(wires)), "Point Z", crs)
+    marks = kilometre_marks(register)[["chainage", "label", "x", "y", "z"]]
+    for name, table in (("tracks", register.tracks), ("wires", register.wires), ("kilometre_marks", marks)):
+        table = with_feet(table, handover.convert(feet(table)), crs)
+        write_layer(path, name, table, shapely.points(feet(table)), "Point Z", crs)
     height = float(np.mean([piece.map_from_piece[2][3] for piece in register.pictures.pieces]))
     for name, table, shapes, kind in (
         ("footprints", *measured_footprints(register.assets), "Polygon"),
@@ -29,6 +33,7 @@ def write_geopackage(handover: Handover, path: Path) -> None:
         ("not_covered", register.gaps.drop(columns="line"), register.gaps["line"].to_numpy(), "LineString"),
     ):
         write_layer(path, name, table, handover.shapes(shapes, height), kind, crs)
+    style_file(path, register.catalogue)
 
 
 def write_geojson(handover: Handover, path: Path) -> None:

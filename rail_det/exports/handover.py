@@ -8,8 +8,8 @@ import pandas as pd
 import shapely
 
 from rail_det.errors import RailDetError
-from rail_det.formats.assets import COLUMNS, feet, with_feet
-from rail_det.formats.crs import axes_of, compass_from, horizontal
+from rail_det.formats.assets import feet, published, with_feet
+from rail_det.formats.crs import axes_of, compass_from, horizontal, units
 from rail_det.formats.register import Register
 from rail_det.formats.reprojection import Reprojection
 
@@ -23,6 +23,11 @@ class Handover:
     def convert(self, points: np.ndarray) -> np.ndarray:
         """From the register's metric frame."""
         return self.reprojection(self.register.frame.to_scan(points))
+
+    def in_metres(self, points: np.ndarray) -> np.ndarray:
+        """As ``convert``, but in metres whatever units the target has."""
+        plan, height = units(self.reprojection.target)
+        return self.convert(points) * [plan, plan, height]
 
     def shapes(self, shapes: np.ndarray, height: float) -> np.ndarray:
         """``height`` stands in for that of flat shapes."""
@@ -55,7 +60,7 @@ class Handover:
                 east, north = (self._ahead(name) @ compass_from(axes_of(target))).T
                 east = east * np.cos(np.radians(xyz[:, 1])) if horizontal(target).is_geographic else east
                 table[name] = np.degrees(np.arctan2(east, north)).round(1) % turn
-        return with_feet(table, xyz, target)[list(COLUMNS)]
+        return published(with_feet(table, xyz, target))
 
     def require_a_grid(self, kind: str) -> None:
         if horizontal(self.reprojection.target).is_geographic:

@@ -1,90 +1,78 @@
-"""The scan with each asset's points labelled, as CloudCompare shows them and ``prepare`` reads them."""
+"""The scan, classified, and with each asset's points labelled as CloudCompare shows them and ``prepare`` reads them."""
 
+import json
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import laspy
 import numpy as np
-from scipy.spatial import cKDTree
+from laspy.vlrs.vlrlist import VLRList
 
+from rail_det.cloud.store import Store
+from rail_det.exports.asset_points import AssetPoints
 from rail_det.exports.handover import Handover
-from rail_det.formats.assets import boxes, feet
+from rail_det.exports.railway_points import GROUND, RAIL, WIRE, RailwayPoints
+from rail_det.formats import las
+from rail_det.formats.assets import owners, rows_of
 from rail_det.formats.crs import horizontal
-from rail_det.formats.las import writing
 from rail_det.formats.las_output import header_for, records
+from rail_det.formats.register import Register
 from rail_det.formats.scans import NOISE_CLASSES, Survey
-from rail_det.geometry.frames import turned
-from rail_det.geometry.grids import cell_keys
+from rail_det.jobs.executors import progress_bar, start_workers
+from rail_det.jobs.work import Work
 
-_CELL_M, _CELL_MARGIN_M = 16.0, 4.0  # points are taken by cell, with the boxes that may reach into it
-_BESIDE_BOX_M, _ABOVE_BOX_M, _ABOVE_FOOT_M, _AROUND_FOOT_M = 0.15, 0.4, 0.08, 0.45
-# A stay rises to this share of its box's height. Its points lie this near that line, at its foot and at its end.
-_STAY_TOP_SHARE, _STAY_FOOT_M, _STAY_END_M = 0.9, 0.7, 2.0
-
-
-class _Labeller:
-    def __init__(self, handover: Handover) -> None:
-        assets = handover.register.assets
-        self.feet, self.boxes = feet(assets), boxes(assets)
-        self.classes = [handover.register.catalogue[name] for name in assets["class"]]
-        self.labels = np.array([0, *(entry.point_label for entry in self.classes)], np.uint8)
-        typical = np.reshape([(*entry.typical_size_m, 0) for entry in self.classes], (-1, 4))
-        self.boxes = np.where(
-            np.isnan(self.boxes), np.hstack([self.feet, typical]), self.boxes
-        )  # if not measured
-        self.tree = cKDTree(self.boxes[:, :2])
-
-    def _owns(self, n: int, xyz: np.ndarray) -> np.ndarray:
-        box, foot = self.boxes[n], self.feet[n]
-        own = turned(xyz[:, :2] - box[:2], -box[6])
-        inside = (np.abs(own) < box[3:5] / 2 + _BESIDE_BOX_M).all(axis=1) | (
-            np.hypot(*(xyz[:, :2] - foot[:2]).T) < _AROUND_FOOT_M
-        )
-        if self.classes[n].tied_to:  # most of a stay's box is air, or holds other things
-            along = np.abs(own[:, 0] - turned(foot[:2] - box[:2], -box[6])[0]) / box[3]
-            inside &= (
-                np.abs(xyz[:, 2] - foot[2] - along * box[5] * _STAY_TOP_SHARE)
-                < _STAY_FOOT_M + (_STAY_END_M - _STAY_FOOT_M) * along
-            )
-        return inside & (xyz[:, 2] > foot[2] + _ABOVE_FOOT_M) & (xyz[:, 2] < box[2] + box[5] + _ABOVE_BOX_M)
-
-    def uids(self, xyz: np.ndarray) -> np.ndarray:
-        """Each point's row in the register, from 1, or 0."""
-        uids = np.zeros(len(xyz), np.uint32)
-        keys = cell_keys(xyz[:, :2], _CELL_M)
-        order = np.argsort(keys, kind="stable")
-        starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-        counts, centres = (
-            np.diff(starts, append=len(xyz)),
-            (np.floor(xyz[order[starts], :2] / _CELL_M) + 0.5) * _CELL_M,
-        )
-        for start, count, near in zip(
-            starts, counts, self.tree.query_ball_point(centres, _CELL_M + _CELL_MARGIN_M), strict=True
-        ):
-            index = order[start : start + count]
-            cell = xyz[index]
-            # Larger boxes first, so that a mast keeps the points that its rod's box also holds.
-            for n in sorted(near, key=lambda n: -self.boxes[n, 3]):
-                close = np.flatnonzero(np.abs(cell[:, 0] - self.boxes[n, 0]) < self.boxes[n, 3] + 1)
-                uids[index[close[self._owns(n, cell[close])]]] = n + 1
-        return uids
+_OWN = (laspy.ExtraBytesParams("label", "u1"), laspy.ExtraBytesParams("uid", "u4"))
+_UNCLASSIFIED = 1  # and 0, which is "never classified"
+_STEP_M, _STEP_DEGREES = 0.001, 5e-9
 
 
-def write_laz(handover: Handover, path: Path, survey: Survey) -> None:
-    target, labeller = handover.reprojection.target, _Labeller(handover)
-    header = header_for(
-        survey.scans, target, [laspy.ExtraBytesParams("label", "u1"), laspy.ExtraBytesParams("uid", "u4")]
+def _header(handover: Handover, survey: Survey) -> laspy.LasHeader:
+    """Coordinates that need no conversion keep their very numbers, if all files count them alike."""
+    way = handover.reprojection
+    header = header_for(survey.scans, way.target, _OWN)
+    sources = [las.read_header(scan.path) for scan in survey.scans if scan.is_las]
+    grids = {(*one.scales, *one.offsets) for one in sources}
+    if way.source == way.target and len(sources) == len(survey.scans) and len(grids) == 1:
+        header.scales, header.offsets = sources[0].scales, sources[0].offsets
+        return header
+    step, route = (
+        _STEP_DEGREES if horizontal(way.target).is_geographic else _STEP_M,
+        handover.register.routes[0],
     )
-    step = 5e-9 if horizontal(target).is_geographic else 0.001
-    route = handover.register.routes[0]
-    header.scales, header.offsets = (
-        np.array([step, step, 0.001]),
-        np.array([*handover.convert(route[len(route) // 2 :, :3][:1] * [1, 1, 0])[0, :2].round(), 0]),
-    )
-    with writing(path, header) as writer:
-        for shard in survey.shards():
-            for xyz, points in records(shard, header):
+    middle = handover.convert(route[[len(route) // 2], :3] * [1, 1, 0])[0]
+    header.scales, header.offsets = np.array([step, step, _STEP_M]), np.array([*middle[:2].round(), 0])
+    return header
+
+
+def _legend(register: Register) -> laspy.VLR:
+    """What the classes stand for, and each ``uid``'s asset with the owner's id and attributes."""
+    classes = {GROUND: "ground", RAIL: "rail", WIRE: "wire"} | {
+        entry.las_class: entry.name for entry in register.catalogue
+    }
+    assets = [
+        {"uid": n} | {name: row[name] for name in ("id", "class", *owners(row)) if row[name]}
+        for n, row in enumerate(rows_of(register.assets), 1)
+    ]
+    content = json.dumps({"classes": classes, "assets": assets}, ensure_ascii=False)
+    return laspy.VLR("rail-det", 1, "Classes and assets, as JSON", content.encode())
+
+
+def write_laz(handover: Handover, path: Path, survey: Survey, progress: bool = False) -> None:
+    register, header = handover.register, _header(handover, survey)
+    with TemporaryDirectory(dir=path.parent) as scratch, start_workers(progress=progress) as pool:
+        railway = RailwayPoints(register, Store.fill(survey, Work(Path(scratch)), pool), pool)
+    assets, shards = AssetPoints(register), survey.shards()
+    with las.writing(path, header) as writer, progress_bar(progress) as bar:
+        row = bar.add_task("Writing", total=len(shards))
+        for shard in shards:
+            for xyz, points in records(shard, header, _OWN):
                 points.x, points.y, points.z = handover.reprojection(xyz).T
-                uids = labeller.uids(handover.register.frame.to_metres(xyz))
-                uids[np.isin(points.classification, NOISE_CLASSES) | (np.asarray(points.withheld) > 0)] = 0
-                points.uid, points.label = uids, labeller.labels[uids]
+                metric, given = register.frame.to_metres(xyz), np.asarray(points.classification)
+                real = ~np.isin(given, NOISE_CLASSES) & (np.asarray(points.withheld) == 0)
+                uids = assets.uids(metric) * real
+                found = np.where(uids, assets.las_classes.take(uids), railway.classes(metric))
+                points.classification = np.where(real & (given <= _UNCLASSIFIED) & (found > 0), found, given)
+                points.uid, points.label = uids, assets.labels.take(uids)
                 writer.write_points(points)
+            bar.update(row, advance=1, refresh=True)
+        writer.write_evlrs(VLRList([_legend(register)]))

@@ -16,6 +16,7 @@ from rail_det.formats import geopackage
 from rail_det.formats.assets import table_of
 from rail_det.formats.files import digest
 from rail_det.formats.geopackage import quoted
+from rail_det.formats.styles import STYLES
 from rail_det.formats.vectors import copy_layer
 
 ASSET_LAYERS = ("assets", "doubtful", "absent")
@@ -118,7 +119,7 @@ def start_file(draft: Path, own: Additions | None, sources: Sequence[Additions])
         geopackage.copy(own.path, draft)
         with geopackage.editing(draft) as database:
             for name in geopackage.layers(database):
-                if name.lower() in _OUR_LAYERS:
+                if name.lower() in _OUR_LAYERS or (name == STYLES and name not in layers):
                     geopackage.drop_layer(database, name)
             database.commit()
             database.execute("VACUUM")  # or the dropped rows would stay in the file's free pages
@@ -149,20 +150,27 @@ def _by_todays_id(values: Mapping[str, Any], id_today: Callable[[str], str]) -> 
 
 
 def merged_columns(
-    own: Additions | None, sources: Sequence[Additions], id_today: Callable[[str], str]
+    own: Additions | None, sources: Sequence[Additions], id_today: Callable[[str], str], ours: set[str]
 ) -> tuple[dict[str, Column], dict[str, dict[str, str]]]:
-    """The users' columns for a file, and the checksums of the cells that it inherits."""
+    """The users' columns for a file, and the checksums of the cells that it inherits. They give way to ``ours``."""
+
+    def kept_as(name: str) -> str:
+        return _free_name(name, ours) if name.lower() in ours else name
+
     columns = {
-        name: Column(column.declared_type, _by_todays_id(column.values, id_today))
+        kept_as(name): Column(column.declared_type, _by_todays_id(column.values, id_today))
         for name, column in (own.columns if own else {}).items()
     }
-    cells = (
-        {name: _by_todays_id(own.inherited.cells.get(name, {}), id_today) for name in columns} if own else {}
-    )
+    earlier = own.inherited.cells if own else {}
+    cells = {
+        kept_as(name): _by_todays_id(one, id_today)
+        for name, one in earlier.items()
+        if kept_as(name) in columns
+    }
     blank = digest(None)
     for source in reversed(sources):  # so that the first has the last word
         for name, theirs in source.columns.items():
-            name = next((other for other in columns if other.lower() == name.lower()), name)
+            name = next((other for other in columns if other.lower() == kept_as(name).lower()), kept_as(name))
             values = columns.setdefault(name, Column(theirs.declared_type, {})).values
             taken = cells.setdefault(name, {})
             for asset, value in _by_todays_id(theirs.values, id_today).items():

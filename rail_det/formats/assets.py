@@ -26,7 +26,9 @@ COLUMNS: dict[str, Any] = {
     **dict.fromkeys(
         ("lean", "lean_bearing", "span", "wire_height", "stagger", "height_95", "lean_95"), float
     ),
+    "owner_id": object,
 }
+OWNER = "owner_"  # starts the name of the owner's id and of each of its attributes, which are all text
 LOCATED = ("line", "chainage", "offset", "track", "track_distance")  # what follows from the foot
 SCHEDULED = ("span", "wire_height", "stagger")  # what follows from it, the wires and the other masts
 ALONG_THE_LINE = ["line", "chainage", "offset"]
@@ -48,11 +50,29 @@ def register_id(record: Mapping[str, Any]) -> str:
     return digest(sorted((scan["points"], scan["bytes"]) for scan in record["scans"]))
 
 
+def owners(names: Iterable[str]) -> list[str]:
+    """Those of these columns that hold the owner's id or attributes."""
+    return [name for name in names if name.startswith(OWNER)]
+
+
+def kind_of(name: str) -> Any:
+    """A column's type, or None if no register has such a column."""
+    return object if name == "doubt" or name.startswith(OWNER) else _ALL.get(name)
+
+
+def published(table: pd.DataFrame) -> pd.DataFrame:
+    """The columns of ``assets.csv`` and of the exports."""
+    return table[list(dict.fromkeys([*COLUMNS, *owners(table)]))]
+
+
 def typed(rows: pd.DataFrame, *more: str) -> pd.DataFrame:
     """Just the register's columns, with their types even when there is no row."""
-    kinds = _ALL | dict.fromkeys(more, object)
+    kinds = COLUMNS | dict.fromkeys(owners(rows), object) | _ALL | dict.fromkeys(more, object)
     rows = rows.reindex(columns=list(kinds)).reset_index(drop=True)
-    return rows.astype({name: kind for name, kind in kinds.items() if rows[name].dtype != kind})
+    rows = rows.astype({name: kind for name, kind in kinds.items() if rows[name].dtype != kind})
+    for name in owners(rows):
+        rows[name] = rows[name].where(rows[name].notna(), "")
+    return rows
 
 
 def rows_of(table: pd.DataFrame) -> list[Row]:

@@ -11,7 +11,7 @@ from pyproj import CRS
 
 from rail_det.catalogue import Catalogue
 from rail_det.errors import RailDetError
-from rail_det.formats.assets import LOCATED, SCHEDULED, Change, Row, rows_of, table_of
+from rail_det.formats.assets import LOCATED, SCHEDULED, Change, Row, kind_of, rows_of
 from rail_det.formats.crs import MetricFrame, same_plan
 from rail_det.formats.files import digest
 
@@ -52,14 +52,13 @@ def read_rows(
         raise RailDetError(
             f"{path} was edited, and its assets no longer each have a point, an id and a class."
         )
-    kinds = table_of([]).dtypes
     table = pd.DataFrame(
         {
             name: layer[name].fillna("").astype(str)
-            if kinds[name] == "object"
+            if kind_of(name) is object
             else _numbers(layer, name, path)
             for name in columns
-            if name in layer and name in kinds
+            if name in layer and kind_of(name)
         }
     )
     if layer.crs is not None and not same_plan(layer.crs, CRS(frame.crs)):

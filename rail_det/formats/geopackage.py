@@ -84,6 +84,10 @@ def write_texts(database: sqlite3.Connection, table: str, rows: list[tuple[str, 
     columns = "fid INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL, kind TEXT, key TEXT, value TEXT"
     database.execute(f"CREATE TABLE {quoted(table)} ({columns})")
     database.executemany(f"INSERT INTO {quoted(table)} (kind, key, value) VALUES (?, ?, ?)", rows)
+    list_as_attributes(database, table)
+
+
+def list_as_attributes(database: sqlite3.Connection, table: str) -> None:
     database.execute(
         "INSERT INTO gpkg_contents (table_name, data_type, identifier, srs_id) VALUES (?, 'attributes', ?, 0)",
         [table, table],

@@ -13,6 +13,7 @@ from pathlib import Path
 from rail_det.errors import RailDetError
 from rail_det.formats import geopackage
 from rail_det.formats.files import digest, read_json, write_json
+from rail_det.formats.http import is_url
 from rail_det.formats.transaction import recover, replacing_together
 from rail_det.formats.versions import Content, Format
 
@@ -63,6 +64,13 @@ class OutputSet:
             raise RailDetError(f"{path} {fault}, and would be overwritten. Move it away, or write elsewhere.")
         for name in self.names:
             geopackage.check_closed(self.folder / name)
+
+    def check_spares(self, source: str | Path) -> None:
+        """Refuse if an input is one of the files."""
+        if not is_url(source) and Path(source).resolve() in (
+            (self.folder / name).resolve() for name in self.names
+        ):
+            raise RailDetError(f"{source} would be overwritten. Choose another --out.")
 
     def read_record(self) -> Content | None:
         """The record that is there now, if it is ours."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
+from rail_det.formats.sketches import sketch_of
 from rail_det.geometry.frames import transform
 
 PIXEL_M = 0.25
@@ -20,6 +21,7 @@ _SHADES_M = np.array(
 _LIGHTEST_GREY, _DARKEST_GREY = 215, 25
 _GROUND_BELOW_M = 0.15
 _GROUND_WEIGHT, _SURROUNDINGS_WEIGHT = 0.15, 0.4  # of a point in the sample, against one on the asset
+_FOOT_ODDS = 0.6  # of the points at the foot, against all others
 _RAISED_ABOVE_M = 1.0
 _VIEW_SHIFT_SHARE = 0.6  # of the way to a stay's raised points, which keeps its foot in view too
 
@@ -34,14 +36,25 @@ def png_text(image: Image.Image) -> str:
     return _text(stream.getvalue())
 
 
-def pack_points(points: np.ndarray, core_m: float) -> str:
-    """Points, (n, 3) from a foot, as int16 centimetres. They are shuffled, so any first part is a fair sample."""
+def pack_points(points: np.ndarray, core_m: float, at_the_foot: np.ndarray | None = None) -> str:
+    """Points, (n, 3) from a foot, as int16 centimetres. They are shuffled, so any first part is a fair sample.
+
+    Points ``at_the_foot`` get a fixed share of it, however many others there are.
+    """
     heights, out = points[:, 2], np.hypot(points[:, 0], points[:, 1])
     weights = np.where(
         heights < _GROUND_BELOW_M, _GROUND_WEIGHT, np.where(out < core_m, 1.0, _SURROUNDINGS_WEIGHT)
     )
+    if at_the_foot is not None and len(at_the_foot):
+        own = np.where(at_the_foot[:, 2] < _GROUND_BELOW_M, _GROUND_WEIGHT, 1.0)
+        own *= _FOOT_ODDS * max(weights.sum(), 1) / own.sum()
+        points, weights = np.vstack([points, at_the_foot]), np.concatenate([weights, own])
     order = np.argsort(np.random.default_rng(0).standard_exponential(len(points)) / weights)[:_MOST_POINTS]
     return _text(np.rint(points[order] * 100).astype("<i2").tobytes())
+
+
+def unpack_points(text: str) -> np.ndarray:
+    return np.frombuffer(base64.b64decode(text), "<i2").reshape(-1, 3) / 100
 
 
 def _pack_plan(points: np.ndarray, window: Sequence[float]) -> str:
@@ -80,6 +93,7 @@ class PiecePicture:
     window: list[float]  # left, bottom, right and top, in the piece's frame
     plan: str  # a PNG
     ground: str  # heights on a coarse grid, as int16 centimetres
+    sketch: str = ""  # of its points; release 0.1.0 kept none
 
     @staticmethod
     def of(
@@ -91,7 +105,8 @@ class PiecePicture:
         """From a piece's points, shaped (n, 4)."""
         heights = ground_at(_ground_places(window)).clip(-_HIGHEST_GROUND_M, _HIGHEST_GROUND_M)
         ground = _text(np.rint(heights * 100).astype("<i2").tobytes())
-        return PiecePicture(map_from_piece.tolist(), list(window), _pack_plan(points, window), ground)
+        plan, sketch = _pack_plan(points, window), sketch_of(points, window)
+        return PiecePicture(map_from_piece.tolist(), list(window), plan, ground, sketch)
 
     def ground_points(self) -> np.ndarray:
         """Shaped (n, 3), in the metric frame."""
@@ -117,6 +132,6 @@ class Pictures:
 
 def middle_along(text: str) -> float:
     """How far along the track from the foot the middle of a preview's raised points lies, in metres."""
-    points = np.frombuffer(base64.b64decode(text), "<i2").reshape(-1, 3) / 100
+    points = unpack_points(text)
     raised = points[points[:, 2] > _RAISED_ABOVE_M, 0]
     return round(float(np.median(raised)) * _VIEW_SHIFT_SHARE, 1) if len(raised) else 0.0

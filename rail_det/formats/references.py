@@ -3,7 +3,7 @@
 import logging
 import re
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -16,15 +16,19 @@ from pyproj import CRS
 
 from rail_det.catalogue import CATALOGUE, Catalogue
 from rail_det.errors import RailDetError
-from rail_det.formats.cells import coordinates
+from rail_det.formats.cells import coordinates, numbers
 from rail_det.formats.crs import horizontal
 from rail_det.formats.http import is_url, shown
 from rail_det.formats.register import CSV, GEOPACKAGE, Register, in_scan_crs, is_register, read_register
 from rail_det.formats.services import Bounds, fetch_features
-from rail_det.formats.tables import ALIASES, TEXT_SUFFIXES, find_column, read_table
+from rail_det.formats.tables import ALIASES, TEXT_SUFFIXES, find_column, read_table, words_of
 from rail_det.formats.vectors import read_layers
 
 _IDS = ("id", "puic", "objectid", "gml_id", "fid")
+HEIGHT_NAMES = ("z", "elevation", "elev", "level", "altitude", "zcoord", "zcoordinate")
+_NO_HEIGHT_M = 9000  # a height beyond it, such as -9999, stands for none
+# Of a register, or of a table that was made from one.
+MEASURED = ("z_95", "height", "height_95", "lean", "lean_bearing", "lean_95")
 _TYPO_LIKENESS = 0.8  # from which an unknown class counts as a misspelling of a known one
 _MOST_EXAMPLES = 6  # in a message
 _log = logging.getLogger(__name__)
@@ -39,6 +43,7 @@ class Fields:
     classes: Mapping[str, str] = field(default_factory=dict)  # from its values to our classes
     only_class: str | None = None  # of a layer that holds one class
     layer: str | None = None
+    height_names: tuple[str, ...] = HEIGHT_NAMES  # of the column that holds the foot's height
 
     def covered(self, catalogue: Catalogue) -> set[str]:
         """The classes that the reference speaks of."""
@@ -49,12 +54,14 @@ class Fields:
 @dataclass(frozen=True)
 class Reference:
     name: str
-    table: pd.DataFrame  # id, class, x and y, and a register's radius_95
+    table: pd.DataFrame  # id, class, x, y, z and MEASURED, and a register's radius_95
     crs: CRS | None
     others: pd.DataFrame = field(
         default_factory=lambda: pd.DataFrame({"class": [], "x": [], "y": []})
     )  # left out
     register: Register | None = None
+    # For each row: its own id, which may be blank, and then its other fields. All are text.
+    attributes: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def remarks(self) -> list[str]:
         """What the reader of a comparison must know about this reference."""
@@ -74,7 +81,7 @@ def _examples(texts: list[str]) -> str:
     return ", ".join(texts[:_MOST_EXAMPLES]) + more
 
 
-def _plain(value: object) -> str:
+def plain(value: object) -> str:
     return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", _text(value)).casefold()).strip("_")
 
 
@@ -86,32 +93,38 @@ def _text(value: object) -> str:
 
 
 def _column(table: pd.DataFrame, wanted: str, option: str, name: str) -> pd.Series:
-    found = next((own for own in [wanted, *table] if own in table and _plain(own) == _plain(wanted)), None)
+    found = next((own for own in [wanted, *table] if own in table and plain(own) == plain(wanted)), None)
     if found is None:
-        raise RailDetError(
-            f"{name} has no field {wanted!r}; "
-            f"choose {option} from {', '.join(own for own in table if own != 'geometry')}."
-        )
+        raise RailDetError(f"{name} has no field {wanted!r}; choose {option} from {', '.join(table)}.")
     return table[found]
 
 
+def _numbers_in(table: pd.DataFrame, names: Sequence[str]) -> np.ndarray:
+    """From the first of these columns that the table has."""
+    found = (own for name in names for own in table if "".join(words_of(own)) == name.replace("_", ""))
+    column = next(found, None)
+    values = np.full(len(table), np.nan) if column is None else numbers(table[column].map(_text).astype(str))
+    return np.where(np.abs(values) < _NO_HEIGHT_M, values, np.nan)
+
+
 def _standard(
-    table: pd.DataFrame, xy: np.ndarray, fields: Fields, name: str, crs: CRS | None, names: set[str]
+    table: pd.DataFrame, xyz: np.ndarray, fields: Fields, name: str, crs: CRS | None, names: set[str]
 ) -> Reference:
+    """``table`` is without the columns that gave x and y. Where ``xyz`` has no height, a column may."""
     if fields.only_class:
         values = classes = pd.Series(fields.only_class, table.index)
     else:
-        known = {_plain(theirs): ours for theirs, ours in fields.classes.items()} or {
-            _plain(ours): ours for ours in names
+        known = {plain(theirs): ours for theirs, ours in fields.classes.items()} or {
+            plain(ours): ours for ours in names
         }
         values = _column(table, fields.class_field, "--class-field, or give --class,", name)
-        classes = values.map(_plain).map(known)
+        classes = values.map(plain).map(known)
         unknown = sorted(set(values[classes.isna()].map(_text)))
         # Other kinds of asset are left out, but a blank or a typo may be one of ours.
         doubtful = [
             value
             for value in unknown
-            if not value or get_close_matches(_plain(value), known, cutoff=_TYPO_LIKENESS)
+            if not value or get_close_matches(plain(value), known, cutoff=_TYPO_LIKENESS)
         ]
         if doubtful := unknown if classes.isna().all() else [] if fields.classes else doubtful:
             examples = _examples(list(map(repr, doubtful)))
@@ -119,16 +132,28 @@ def _standard(
                 f"{name} has the unknown classes {examples}. List those to compare with --classes."
             )
     id_field = fields.id_field or next(
-        (own for wanted in _IDS for own in table if _plain(own) == wanted), None
+        (own for wanted in _IDS for own in table if plain(own) == wanted), None
     )
-    ids = _column(table, id_field, "--id-field", name).map(_text) if id_field else pd.Series("", table.index)
+    column = _column(table, id_field, "--id-field", name) if id_field else pd.Series("", table.index)
+    ids = column.map(_text)
+    attributes = pd.concat([ids, table.drop(columns=[column.name] if id_field else []).map(_text)], axis=1)
     ids = ids.mask(ids == "", [f"row {n + 1}" for n in range(len(ids))])
-    rows = pd.DataFrame({"id": ids, "class": classes, "x": xy[:, 0], "y": xy[:, 1]})[classes.notna()]
+    x, y, z = xyz.T
+    z = np.where(np.isnan(z), _numbers_in(table, fields.height_names), z)
+    z = np.where(np.nan_to_num(z).any(), z, np.nan)  # a flat layer is often saved with zeros
+    measured = {own: _numbers_in(table, [own]) for own in MEASURED}
+    rows = pd.DataFrame({"id": ids, "class": classes, "x": x, "y": y, "z": z, **measured})[classes.notna()]
     if len(unplaced := rows[~np.isfinite(rows[["x", "y"]]).all(axis=1)]):
         raise RailDetError(f"{name}: {unplaced['id'].iloc[0]!r} has no position.")
-    others = pd.DataFrame({"class": values.map(_text), "x": xy[:, 0], "y": xy[:, 1]})[classes.isna()]
-    # A row that comes twice in full is one asset.
-    return Reference(name, rows.drop_duplicates().reset_index(drop=True), crs, others.reset_index(drop=True))
+    others = pd.DataFrame({"class": values.map(_text), "x": x, "y": y})[classes.isna()]
+    rows = rows.drop_duplicates(["id", "class", "x", "y"])  # a row that comes twice is one asset
+    return Reference(
+        name,
+        rows.reset_index(drop=True),
+        crs,
+        others.reset_index(drop=True),
+        attributes=attributes.loc[rows.index].reset_index(drop=True),
+    )
 
 
 def _from_layer(
@@ -141,7 +166,10 @@ def _from_layer(
     assumed = crs is not None and horizontal(crs).to_epsg() == 4326
     if assumed and ((np.abs(xy) > 360).any() or (given is not None and horizontal(given).is_geographic)):
         crs = None
-    return _standard(layer, xy, fields, name, given if crs is None else crs, names)
+    corners, feature = shapely.get_coordinates(layer.geometry.to_numpy(), include_z=True, return_index=True)
+    z = pd.Series(corners[:, 2]).groupby(feature).min().reindex(range(len(layer))).replace(0, np.nan)
+    table = pd.DataFrame(layer.drop(columns=layer.geometry.name)).reset_index(drop=True)
+    return _standard(table, np.column_stack([xy, z]), fields, name, given if crs is None else crs, names)
 
 
 def _facing(
@@ -183,11 +211,13 @@ def _from_table(path: Path, fields: Fields, given: CRS | None, classes: set[str]
     # A row of units or totals has neither a position nor a class.
     real = (
         np.isfinite(xy).any(axis=1)
-        | table.map(_plain).isin([*map(_plain, [*classes, *fields.classes])]).any(axis=1).to_numpy()
+        | table.map(plain).isin([*map(plain, [*classes, *fields.classes])]).any(axis=1).to_numpy()
     )
-    return _standard(
-        table[real], xy[real], fields, str(path), given or (CRS("EPSG:4326") if in_degrees else None), classes
+    xyz, crs = (
+        np.column_stack([xy, np.full(len(xy), np.nan)]),
+        given or (CRS("EPSG:4326") if in_degrees else None),
     )
+    return _standard(table[real].drop(columns=[x, y]), xyz[real], fields, str(path), crs, classes)
 
 
 def read_reference(
@@ -203,21 +233,22 @@ def read_reference(
     if is_url(source):
         features = fetch_features(str(source), fields.layer, bounds_in)
         if features is None:
-            return Reference(
-                shown(str(source)), pd.DataFrame({"id": [], "class": [], "x": [], "y": []}), None
-            )
+            columns = ["id", "class", "x", "y", "z", *MEASURED]
+            return Reference(shown(str(source)), pd.DataFrame({name: [] for name in columns}), None)
         return _facing(_from_layer(features, fields, shown(str(source)), crs, covered), features, bounds_in)
     path = Path(source)
     if not path.exists():
         raise RailDetError(f"{path} does not exist.")
     if (path / GEOPACKAGE).is_file() or (path.is_file() and is_register(path)):
         register = read_register(path)
-        table = in_scan_crs(register.assets, register.frame)[["id", "class", "x", "y", "radius_95"]]
+        table = in_scan_crs(register.assets, register.frame)
+        table = table[table["class"].isin(covered)].reset_index(drop=True)
         return Reference(
             str(path),
-            table[table["class"].isin(covered)].reset_index(drop=True),
+            table[["id", "class", "x", "y", "z", "radius_95", *MEASURED]],
             CRS(register.frame.crs),
             register=register,
+            attributes=table[["id"]],
         )
     if path.is_file() and path.suffix.lower() in TEXT_SUFFIXES:
         beside = path.with_name(GEOPACKAGE)

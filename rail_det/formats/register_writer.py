@@ -26,6 +26,7 @@ from rail_det.formats.additions import (
 from rail_det.formats.assets import boxes, feet, rows_of
 from rail_det.formats.register import REGISTER, Register, Reviewed, in_scan_crs
 from rail_det.formats.review import review_to_json
+from rail_det.formats.styles import STYLES, add_styles
 from rail_det.formats.tracks import centre_lines
 from rail_det.formats.vectors import write_layer
 from rail_det.formats.versions import Content
@@ -76,7 +77,7 @@ def decisions_table(reviewed: Reviewed) -> pd.DataFrame:
 def _rows(register: Register) -> Content:
     columns = list(register.doubtful)
     return {"columns": columns} | {
-        name: [[row[column] for column in columns] for row in rows_of(getattr(register, name))]
+        name: [[row.get(column) for column in columns] for row in rows_of(getattr(register, name))]
         for name in ASSET_LAYERS
     }
 
@@ -139,12 +140,14 @@ def write_geopackage(
     ``own`` are the additions of the file that this one replaces, and ``sources`` those that it inherits.
     """
     inherited_layers = start_file(path, own, sources)
-    columns, inherited_cells = merged_columns(own, sources, id_today)
+    columns, inherited_cells = merged_columns(own, sources, id_today, set(register.assets))
     written = _write_layers(register, tables, path)
     with geopackage.editing(path) as database:
         checksums = {
             name: geopackage.layer_checksum(database, name) for name in DERIVED_LAYERS if name in written
         }
+        if add_styles(database, written, register.catalogue):
+            checksums[STYLES] = geopackage.layer_checksum(database, STYLES)
         for name in ASSET_LAYERS:
             if columns and name in written:
                 add_columns(database, name, columns)

@@ -10,12 +10,12 @@ from typing import Any
 import pandas as pd
 
 from rail_det.errors import RailDetError
-from rail_det.formats.assets import table_of
+from rail_det.formats.assets import kind_of
 from rail_det.formats.crs import MetricFrame
 from rail_det.formats.files import digest, read_json
 from rail_det.formats.versions import Content, Format
 
-ACTIONS = ("accept", "reject", "add", "edit", "undo")
+ACTIONS = ("accept", "reject", "add", "edit", "link", "undo")
 _MOST_BYTES = 256 << 20
 _FARTHEST_M = 1e9  # from the map's origin
 
@@ -91,15 +91,14 @@ def _position(stored: Content, key: str) -> tuple[float, ...] | None:
 
 def _values(stored: Content) -> dict[str, Any]:
     values = dict(stored.get("values") or {})
-    kinds = table_of([]).dtypes.drop(["id", "class", "x", "y", "z"])
     for name, value in values.items():
-        if name not in kinds:
+        if kind_of(name) is None or name != name.lower() or name in ("id", "class", "x", "y", "z"):
             raise ValueError(f"{name!r} is not a column that can be set")
-        if kinds[name] == "object":
+        if kind_of(name) is object:
             values[name] = _text(values, name)
         elif value is not None and not math.isfinite(value):
             raise ValueError(f"{name} is not a number")
-        elif value is not None and kinds[name] == "Int64":
+        elif value is not None and kind_of(name) == "Int64":
             values[name] = round(value)
     return values
 

@@ -1,6 +1,6 @@
 """The table of tracks: a row for each metre, in order along each track."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ import shapely
 
 from rail_det.formats.assets import feet
 from rail_det.geometry.chainage import LinearReference
-from rail_det.geometry.polyline import Polylines
+from rail_det.geometry.polyline import Polylines, runs_of
 from rail_det.geometry.track import Track
 
 TRACK_COLUMNS = (
@@ -70,3 +70,12 @@ def centre_lines(tracks: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
     ).reset_index()
     lines = [shapely.linestrings(feet(own).repeat(1 + (len(own) == 1), axis=0)) for _, own in groups]
     return table, np.array(lines, object)
+
+
+def seen_and_unseen(rows: pd.DataFrame) -> Iterator[tuple[bool, np.ndarray]]:
+    """Each stretch of one track's centre line, shaped (n, 3), after whether its rails were seen."""
+    xyz = feet(rows)
+    for measured in (True, False):
+        for first, last in runs_of(rows["measured"].to_numpy() == measured):
+            if len(own := xyz[max(first - 1, 0) : last]) > 1:
+                yield measured, own

@@ -1,5 +1,7 @@
 """Pair two sets of places one to one."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy.sparse import coo_array, csgraph
 from scipy.spatial import cKDTree
@@ -49,3 +51,13 @@ def pair(
     i, j, distances = near_pairs(first, second, reach)
     chosen = choose(i, j, distances)
     return i[chosen], j[chosen]
+
+
+def in_rounds(*rounds: Iterable[np.ndarray]) -> dict[int, int]:
+    """Each round offers pairs, their distances and which are allowed. It pairs only what earlier rounds left."""
+    matched: dict[int, int] = {}
+    for i, j, apart, allowed in rounds:
+        free = np.flatnonzero(allowed & ~np.isin(i, list(matched)) & ~np.isin(j, list(matched.values())))
+        chosen = free[choose(i[free], j[free], apart[free])]
+        matched.update(zip(i[chosen].tolist(), j[chosen].tolist(), strict=True))
+    return matched

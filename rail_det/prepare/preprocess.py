@@ -110,6 +110,14 @@ class Pipelines:
     def find_ground(self, points: np.ndarray, piece: Piece) -> np.ndarray:
         return execute(self.ground(piece), points)
 
+    def on_the_ground(self, xyz: np.ndarray) -> np.ndarray:
+        """Those of some places on the map, shaped (n, 3), that the template's cloth alone takes for ground."""
+        if len(xyz) < _FEWEST_GROUND:
+            return xyz[:0]
+        stages = json.loads(_template(self.folder, "ground").template)
+        points = execute([one for one in stages if one["type"] == "filters.csf"], as_pdal(xyz))
+        return xyz_of(points[points["Classification"] == GROUND])
+
 
 def sifted_points(tiles: Tiles) -> np.ndarray:
     floor, raised = sift(tiles)

@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 import shapely
 
-from rail_det.formats.assets import Change, Row, added_row, rows_of, table_of
+from rail_det.formats.assets import OWNER, Change, Row, added_row, owners, rows_of, table_of
 from rail_det.formats.register import Register, Reviewed
 from rail_det.formats.review import Decision
 from rail_det.register.frames import into_frame
 from rail_det.register.ids import SAME_PLACE_M
 
 REJECTED = "rejected in review"
-_BEYOND_CORRIDOR_M = 5.0  # how far outside the corridor an asset may be added
+BEYOND_CORRIDOR_M = 5.0  # how far outside the corridor an asset may be added
 _SAME_DATUM_M = 5.0  # a height from another CRS that is further from the detector's is on another datum
 
 
@@ -43,9 +43,18 @@ def in_own_frame(register: Register, decisions: Sequence[Decision]) -> list[Deci
     return converted
 
 
+def _undone(decisions: Sequence[Decision]) -> set[str]:
+    """The ids of those that were taken back. An undo can be taken back too."""
+    undone = set[str]()
+    for one in sorted(decisions, key=lambda one: one.time)[::-1]:
+        if one.undoes and one.id not in undone:
+            undone.add(one.undoes)
+    return undone
+
+
 def in_force(register: Register, decisions: Sequence[Decision]) -> dict[str, list[Decision]]:
     """Each asset's decisions that were not undone, earliest first, in the register's frame."""
-    undone, id_today = {one.undoes for one in decisions}, ids_today(register, decisions)
+    undone, id_today = _undone(decisions), ids_today(register, decisions)
     by_asset = defaultdict(list)
     for one in sorted(in_own_frame(register, decisions), key=lambda one: one.time):
         if one.action != "undo" and one.id not in undone:
@@ -71,11 +80,16 @@ def _decided(found: Row, decisions: list[Decision], register: Register, unapplie
     """One asset's row after its decisions. Where they disagree, the later one wins."""
     verdict, name, foot, values = "", found["class"], None, dict[str, object]()
     for one in decisions:
+        if one.action == "link":  # no verdict, and it replaces all that an earlier link gave
+            values = {key: value for key, value in values.items() if not key.startswith(OWNER)} | dict(
+                one.values
+            )
+            continue
         if one.action != "edit" or one.asset_class is not None:
             verdict = "reject" if one.action == "reject" else "accept"
             values = {key: value for key, value in values.items() if key not in ("review", "doubt")}
         if one.action != "reject" and one.asset_class not in (None, name):
-            name, values = one.asset_class, {}
+            name, values = one.asset_class, {key: values[key] for key in owners(values)}
         if one.foot is not None:
             x, y, z = foot or (found["x"], found["y"], found["z"])
             if min(np.hypot(x - at[0], y - at[1]) for at in (one.foot, one.place or (x, y))) < SAME_PLACE_M:
@@ -105,7 +119,7 @@ def apply_decisions(register: Register, decisions: Sequence[Decision]) -> Regist
         if found is None and adds:
             found, reason = _added(asset, adds[0], register), "the asset is outside the covered corridor"
             absent.pop(asset, None)
-            if not shapely.dwithin(corridor, shapely.Point(found["x"], found["y"]), _BEYOND_CORRIDOR_M):
+            if not shapely.dwithin(corridor, shapely.Point(found["x"], found["y"]), BEYOND_CORRIDOR_M):
                 absent[asset], found = found, None
         if found is None:
             unapplied |= dict.fromkeys((one.id for one in own), reason)

@@ -1,5 +1,6 @@
 """All that a folder holds of a register: what the detector found, every decision, and the users' additions."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,11 +13,14 @@ from rail_det.formats.register import (
     Register,
     RegisterFile,
     open_register,
+    read_register,
     register_file,
 )
 from rail_det.formats.review import Decision, read_review
 from rail_det.register.applying import ids_today
 from rail_det.register.decisions import added_to, gis_edits
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,16 @@ def read_history(file: Path) -> History:
         history = replace(history.with_file(reviewed), reviewed=history.reviewed or reviewed)
         folder = folder / REVIEWED
     return history.with_file(opened)
+
+
+def read_for_delivery(folder: Path) -> Register:
+    """As ``read_register``, with a warning if this is not the register that holds the decisions."""
+    register, reviewed = read_register(folder), register_file(folder).parent / REVIEWED
+    if register.reviewed is None and (reviewed / GEOPACKAGE).is_file():
+        _log.warning(
+            "%s is what the detector found. The decisions and the owner's ids are in %s.", folder, reviewed
+        )
+    return register
 
 
 def recorded_in(folder: Path, register: Register) -> list[Decision]:

@@ -1,20 +1,19 @@
 """Asset ids: made once from class and place, and then carried from run to run by matching."""
 
 import hashlib
-from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
 from rail_det.catalogue import AssetClass
 from rail_det.formats.assets import BY_REVIEWER, boxes, feet
-from rail_det.geometry.pairing import PAIRING_DISTANCE_M, choose, near_pairs
+from rail_det.geometry.pairing import PAIRING_DISTANCE_M, in_rounds, near_pairs
+from rail_det.register.shift import plain_shift, shared_vectors
 
 SAME_PLACE_M = 0.5  # two feet this near are one thing, whatever they were taken for
 _WIDEST_RADII_M = 1.2  # two wide radii do not stretch that beyond this
 _POINTED_M = 1.0  # how far from an added asset the detector may later find it
 _SAME_BOX_M = 1.5  # between the centres of two boxes
-_FEWEST_FOR_SHIFT = 3  # pairs of assets
 
 
 def new_id(asset_class: AssetClass, x: float, y: float, taken: set[str]) -> str:
@@ -24,17 +23,6 @@ def new_id(asset_class: AssetClass, x: float, y: float, taken: set[str]) -> str:
         code = hashlib.sha256(code.encode()).hexdigest()
     taken.add(asset)
     return asset
-
-
-def _common_shift(now: np.ndarray, before: np.ndarray, i: np.ndarray, j: np.ndarray) -> np.ndarray:
-    """What two surveys or two datums disagree by, if most of the possible pairs ``i``, ``j`` agree on it."""
-    chosen = choose(i, j, np.hypot(*(now[i] - before[j]).T))
-    vectors = now[i[chosen]] - before[j[chosen]]
-    if len(vectors) < _FEWEST_FOR_SHIFT:
-        return np.zeros(2)
-    shift = np.median(vectors, axis=0)
-    agreeing = (np.hypot(*(vectors - shift).T) < SAME_PLACE_M).sum()
-    return shift if agreeing >= _FEWEST_FOR_SHIFT and agreeing > len(vectors) / 2 else np.zeros(2)
 
 
 def match(found: pd.DataFrame, known: pd.DataFrame) -> dict[int, int]:
@@ -48,8 +36,7 @@ def match(found: pd.DataFrame, known: pd.DataFrame) -> dict[int, int]:
     def same_class(i: np.ndarray, j: np.ndarray) -> np.ndarray:
         return found["class"].to_numpy()[i] == known["class"].to_numpy()[j]
 
-    i, j, _ = near_pairs(now, before, PAIRING_DISTANCE_M)
-    shift = _common_shift(now, before, i[same_class(i, j)], j[same_class(i, j)])
+    shift = plain_shift(shared_vectors(found, known, PAIRING_DISTANCE_M))
     i, j, apart = near_pairs(now, before + shift, PAIRING_DISTANCE_M)
     radii = np.nan_to_num(found["radius_95"].to_numpy(float)[i] + known["radius_95"].to_numpy(float)[j])
     added = (known["method"] == BY_REVIEWER).to_numpy()[j]
@@ -63,19 +50,9 @@ def match(found: pd.DataFrame, known: pd.DataFrame) -> dict[int, int]:
     off_centre = (
         np.hypot(*(centres[0] - now).T)[box_i] + np.hypot(*(centres[1] - before).T)[box_j] > _SAME_BOX_M
     )
-    return _in_rounds(
+    return in_rounds(
         (i, j, apart, same_class(i, j) & still),
         (i, j, apart, apart <= SAME_PLACE_M),
         (i, j, apart, same_class(i, j) & listed),
         (box_i, box_j, box_apart, same_class(box_i, box_j) & off_centre),
     )
-
-
-def _in_rounds(*rounds: Iterable[np.ndarray]) -> dict[int, int]:
-    """Each round offers pairs, their distances and which are allowed. It pairs only what earlier rounds left."""
-    matched: dict[int, int] = {}
-    for i, j, apart, allowed in rounds:
-        free = np.flatnonzero(allowed & ~np.isin(i, list(matched)) & ~np.isin(j, list(matched.values())))
-        chosen = free[choose(i[free], j[free], apart[free])]
-        matched.update(zip(i[chosen].tolist(), j[chosen].tolist(), strict=True))
-    return matched

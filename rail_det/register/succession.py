@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from rail_det.formats.assets import Row, feet, located, rows_of, table_of
+from rail_det.formats.assets import Row, feet, located, owners, rows_of, table_of
 from rail_det.formats.pictures import Pictures
 from rail_det.formats.register import Identity, Register
 from rail_det.register.applying import REJECTED, apply_decisions
@@ -33,6 +33,7 @@ def _known_assets(register: Register, earlier: History) -> pd.DataFrame:
     for asset, row in earlier.detected.rows.items():
         known[asset] = row | {"doubt": decided[asset]["doubt"]}
     table = table_of(known.values())
+    table = table.drop(columns=owners(table))  # the decisions give those
     x, y = into_frame(register, feet(table)[:, :2], earlier.detected.frame).T
     return table.assign(x=x, y=y)
 

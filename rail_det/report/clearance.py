@@ -14,6 +14,7 @@ from rail_det.formats.assets import feet
 from rail_det.formats.outputs import OutputSet
 from rail_det.formats.profiles import read_profile
 from rail_det.formats.register import Register, in_scan_crs, read_register, register_file, surveyed
+from rail_det.formats.styles import style_file
 from rail_det.formats.tables import write_csv
 from rail_det.formats.vectors import write_layer
 from rail_det.formats.versions import Format
@@ -36,6 +37,7 @@ def _write_tables(found: Clearance, register: Register, drafts: Path) -> None:
     ):
         write_csv(drafts / f"{name}.csv", table)
         write_layer(drafts / _LAYERS, name, table, shapes, kind, frame.crs)
+    style_file(drafts / _LAYERS, register.catalogue)
 
 
 def clearance(

@@ -9,7 +9,7 @@ from rail_det.clearance.survey import TRAIN, Clearance
 from rail_det.formats.assets import rows_of
 from rail_det.formats.register import Register, in_scan_crs
 from rail_det.geometry.profile import Profile
-from rail_det.report.rendering import digits_of, origin_of, page_table, render
+from rail_det.report.rendering import on_the_page, origin_of, page_table, render
 from rail_det.track.seeds import HEAD_WIDTH_M
 
 _COLOURS = {"intrusion": "#c62828", TRAIN: "#6b7785"}
@@ -20,7 +20,7 @@ def clearance_page(register: Register, found: Clearance, profile: Profile, about
     intrusions = found.intrusions.assign(number=np.arange(len(found.intrusions)) + 1)
     shown = in_scan_crs(intrusions, register.frame)
     data = {
-        "intrusions": page_table(shown.drop(columns="picture"), intrusions[["x", "y"]].to_numpy(), origin),
+        "intrusions": page_table(shown.drop(columns="picture").assign(**on_the_page(intrusions, origin))),
     }
     return render(
         "clearance.html",
@@ -37,6 +37,5 @@ def clearance_page(register: Register, found: Clearance, profile: Profile, about
         checked=rows_of(found.tracks),
         view=view_of(profile),
         spacing=register.tracks["gauge"].median() + HEAD_WIDTH_M,
-        digits=digits_of(register),
         warnings=register.record.get("warnings", []),
     )

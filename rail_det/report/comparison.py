@@ -1,25 +1,52 @@
-"""``rail-det compare``: a register against a reference, as a table and a page."""
+"""``rail-det compare``: a register against a reference, as tables, layers and a page."""
 
 import logging
 from dataclasses import asdict
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import shapely
 
-from rail_det.errors import RailDetError
-from rail_det.formats.http import is_url
+from rail_det.formats.assets import feet
 from rail_det.formats.outputs import OutputSet
 from rail_det.formats.references import Fields
-from rail_det.formats.register import in_scan_crs, read_register
-from rail_det.formats.reprojection import use_grids
+from rail_det.formats.register import Register, in_scan_crs
+from rail_det.formats.styles import style_file
 from rail_det.formats.tables import write_csv
+from rail_det.formats.vectors import write_layer
 from rail_det.formats.versions import Format
-from rail_det.geometry.pairing import PAIRING_DISTANCE_M
-from rail_det.register.comparison import compare_with
-from rail_det.report.pages import changes_page
+from rail_det.register.bringing import Asked
+from rail_det.register.comparison import Comparison, compare_with
+from rail_det.register.history import read_for_delivery
+from rail_det.report.changes_page import changes_page
 
-_TABLE, _PAGE, _RECORD, _FORMAT = "changes.csv", "changes.html", "changes.json", Format("comparison", 1)
+PAGE, RECORD = "changes.html", "changes.json"
+_CHANGES, _MOVEMENTS, _LAYERS, _FORMAT = "changes", "movements", "changes.gpkg", Format("comparison", 1)
+_REFERENCE = ["reference_x", "reference_y", "reference_z"]
 _log = logging.getLogger(__name__)
+
+
+def _in_scan_crs(changes: pd.DataFrame, register: Register) -> pd.DataFrame:
+    known = changes.loc[changes["reference_x"].notna(), _REFERENCE]
+    theirs = in_scan_crs(known.set_axis(list("xyz"), axis=1), register.frame)
+    table = in_scan_crs(changes, register.frame)
+    table[_REFERENCE] = theirs.reindex(table.index).to_numpy(float)
+    return table
+
+
+def _write_tables(found: Comparison, table: pd.DataFrame, register: Register, drafts: Path) -> None:
+    frame, layers, moved = register.frame, drafts / _LAYERS, table[table["status"] == "moved"]
+    write_csv(drafts / f"{_CHANGES}.csv", table)
+    write_layer(layers, _CHANGES, table, shapely.points(feet(table)[:, :2]), "Point", frame.crs)
+    ends = moved[[*_REFERENCE[:2], "x", "y"]].to_numpy(float).reshape(-1, 2, 2)
+    moves = moved[["id", "reference_id", "distance"]]
+    write_layer(layers, "moves", moves, shapely.linestrings(ends), "LineString", frame.crs)
+    stretches = in_scan_crs(found.movements.stretches, frame)
+    shapes, stretches = stretches["shape"].to_numpy(), stretches.drop(columns=["shape", "course"])
+    write_csv(drafts / f"{_MOVEMENTS}.csv", stretches)
+    write_layer(layers, _MOVEMENTS, stretches, frame.shapes_to_scan(shapes), "LineString Z", frame.crs)
+    style_file(layers, register.catalogue)
 
 
 def compare(
@@ -32,22 +59,23 @@ def compare(
     reference_accuracy: float | None = None,
     grids: Path | None = None,
 ) -> pd.DataFrame:
-    """Write ``changes.csv``, ``changes.html`` and ``changes.json`` to ``out``, and return the table."""
-    if reference_accuracy is not None and not 0 <= reference_accuracy <= PAIRING_DISTANCE_M:
-        raise RailDetError(f"--reference-accuracy must be from 0 to {PAIRING_DISTANCE_M:g} m.")
-    register, out = read_register(folder), Path(out)
-    if not is_url(reference) and Path(reference).resolve() == (out / _TABLE).resolve():
-        raise RailDetError(f"{reference} would be overwritten. Choose another --out.")
-    outputs = OutputSet(out, _RECORD, _FORMAT, (_TABLE, _PAGE))
+    """Write ``changes.csv``, ``movements.csv``, their GeoPackage, a page and a record to ``out``, and return the changes."""
+    asked = Asked(reference, crs, source_crs, fields or Fields(), reference_accuracy, grids)
+    register = read_for_delivery(folder)
+    outputs = OutputSet(Path(out), RECORD, _FORMAT, (f"{_CHANGES}.csv", f"{_MOVEMENTS}.csv", _LAYERS, PAGE))
+    outputs.check_spares(reference)
     outputs.check()
-    use_grids(grids)
-    metric, provenance = compare_with(
-        register, reference, crs, source_crs, fields or Fields(), reference_accuracy
-    )
-    for remark in provenance.remarks:
+    found = compare_with(register, asked)
+    for remark in found.provenance.remarks:
         _log.warning("%s", remark)
-    table = in_scan_crs(metric.assign(z=0.0), register.frame).drop(columns="z")
-    with outputs.writing(asdict(provenance)) as drafts:
-        (drafts / _PAGE).write_text(changes_page(register, metric, provenance), encoding="utf-8")
-        write_csv(drafts / _TABLE, table)
+    table = _in_scan_crs(found.changes, register)
+    record = asdict(found.provenance) | {
+        "shift": [None if np.isnan(one) else round(one, 4) + 0.0 for one in found.shift.tolist()],
+        "compared_track_m": found.movements.compared_m,
+        "movements": len(found.movements.stretches),
+        "visits": int(table["visit"].sum()) + len(found.movements.stretches),
+    }
+    with outputs.writing(record) as drafts:
+        _write_tables(found, table, register, drafts)
+        (drafts / PAGE).write_text(changes_page(register, found, table, record), encoding="utf-8")
     return table

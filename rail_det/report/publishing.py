@@ -1,14 +1,14 @@
 """Write a register's files, with its record of decisions and its reviewed copy: all of them, or none."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
 
 from rail_det.errors import RailDetError
 from rail_det.formats import geopackage, register_v1
-from rail_det.formats.assets import COLUMNS
+from rail_det.formats.assets import published
 from rail_det.formats.outputs import OutputSet
 from rail_det.formats.register import (
     CSV,
@@ -26,15 +26,15 @@ from rail_det.formats.register import (
     scan_paths,
 )
 from rail_det.formats.register_writer import write_geopackage
-from rail_det.formats.review import REVIEW, Review, review_to_json
+from rail_det.formats.review import REVIEW, Decision, review_to_json
 from rail_det.formats.tables import write_csv
 from rail_det.formats.transaction import recover, replacing_together
 from rail_det.overhead.limits import Limits, exceedances
 from rail_det.register.applying import apply_decisions
-from rail_det.register.decisions import added_to, check_belongs, with_times
+from rail_det.register.decisions import added_to, with_times
 from rail_det.register.history import History, home_of, read_history, recorded_in
 from rail_det.register.succession import is_same_line, succeed
-from rail_det.report.pages import register_page
+from rail_det.report.register_page import register_page
 
 _TABLES = ("tracks", "wires", "exceedances")  # each is a layer, and a CSV file beside the assets'
 _log = logging.getLogger(__name__)
@@ -108,7 +108,7 @@ def _write(
     write_geopackage(
         register, tables, drafts / GEOPACKAGE, own.additions if own else None, inherited, history.id_today
     )
-    write_csv(drafts / CSV, in_scan_crs(register.assets, register.frame)[list(COLUMNS)])
+    write_csv(drafts / CSV, published(in_scan_crs(register.assets, register.frame)))
     for name, table in tables.items():
         write_csv(drafts / f"{name}.csv", table)
     (drafts / REPORT).write_text(register_page(register), encoding="utf-8")
@@ -214,8 +214,11 @@ def review_destination(folder: Path, out: Path | None) -> tuple[Path, Path]:
     return file, file.parent if stands_alone else file.parent / REVIEWED
 
 
-def publish_review(file: Path, out: Path, review: Review, path: Path) -> Register:
-    """Add the review from ``path`` to the history of ``file``, and write the reviewed register to ``out``."""
+def publish_review(file: Path, out: Path, decide: Callable[[History], Sequence[Decision]]) -> Register:
+    """Add decisions to the history of ``file``, and write the reviewed register to ``out``.
+
+    ``decide`` gets that history, which no other command can change meanwhile, and returns the new decisions.
+    """
     home = file.parent
     at_home = out.resolve() == (home / REVIEWED).resolve()
     with replacing_together(home if at_home else out, RECORD) as drafts:
@@ -236,8 +239,7 @@ def publish_review(file: Path, out: Path, review: Review, path: Path) -> Registe
             sources = [one for one in sources if one is not None and not one.path.samefile(own.path)]
         else:
             history = replace(history, reviewed=None)
-        check_belongs(review, history.decisions, history.detected, path, home)
-        dated = with_times(history.decisions, review.decisions, datetime.now(timezone.utc))
+        dated = with_times(history.decisions, decide(history), datetime.now(timezone.utc))
         history = replace(history, decisions=added_to(history.decisions, dated, history.detected))
         if at_home:
             return _write_reviewed(history, drafts, home, scan_paths(home), sources)

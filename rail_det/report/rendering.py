@@ -1,6 +1,9 @@
 """What every page has: a plan of the line, in one file that works offline."""
 
+import base64
 import json
+from collections.abc import Sequence
+from importlib import resources
 from typing import Any
 
 import jinja2
@@ -9,21 +12,30 @@ import pandas as pd
 import shapely
 from pyproj import CRS
 
-from rail_det.formats import pictures
+from rail_det.formats import pictures, sketches
+from rail_det.formats.assets import feet
 from rail_det.formats.crs import horizontal
 from rail_det.formats.register import Register
-from rail_det.geometry.polyline import Polyline, runs_of
+from rail_det.formats.tracks import seen_and_unseen
+from rail_det.geometry.polyline import Polyline, Polylines
 from rail_det.report.text import (
     search_sentence,
     track_sentence,
 )
 
 _CORRIDOR_SIMPLIFIED_M, _TRACK_SIMPLIFIED_M = 0.2, 0.02
+_POINTS_IN_A_PAGE = 2_500_000  # shared among the assets, so that a long line's page still opens quickly
+_FEWEST_POINTS, _LETTERS_A_POINT = 60, 8  # of one asset; and of base64, for a point's six bytes
+_SKETCH_LETTERS = 24 << 20  # for all the pieces in a page
 
 
-def page_table(rows: pd.DataFrame, xy: np.ndarray, origin: np.ndarray) -> dict[str, Any]:
-    east, north = (xy - origin).round(2).T
-    return json.loads(rows.assign(east=east, north=north).to_json(orient="split", index=False))
+def page_table(rows: pd.DataFrame) -> dict[str, Any]:
+    return json.loads(rows.to_json(orient="split", index=False))
+
+
+def on_the_page(rows: pd.DataFrame, origin: np.ndarray) -> dict[str, np.ndarray]:
+    """The columns ``east``, ``north`` and ``up``, for rows in the metric frame."""
+    return dict(zip(("east", "north", "up"), (feet(rows) - [*origin, 0]).round(3).T, strict=True))
 
 
 def _picture(piece: pictures.PiecePicture, origin: np.ndarray) -> dict[str, Any]:
@@ -38,15 +50,75 @@ def _picture(piece: pictures.PiecePicture, origin: np.ndarray) -> dict[str, Any]
 
 def _tracks(register: Register, origin: np.ndarray) -> list[dict[str, Any]]:
     """Each stretch of a track that was measured, or that was not."""
-    stretches = []
-    for number, rows in register.tracks.groupby("track"):
-        xy, gauge = rows[["x", "y"]].to_numpy() - origin, round(rows["gauge"].median(), 3)
-        for measured in (True, False):
-            for first, last in runs_of(rows["measured"].to_numpy() == measured):
-                if len(own := xy[max(first - 1, 0) : last]) > 1:
-                    line = Polyline(own).simplified(_TRACK_SIMPLIFIED_M).xy.round(2).tolist()
-                    stretches.append({"track": number, "measured": measured, "gauge": gauge, "line": line})
-    return stretches
+    return [
+        {
+            "track": number,
+            "measured": measured,
+            "gauge": round(rows["gauge"].median(), 3),
+            "line": Polyline(xyz[:, :2] - origin).simplified(_TRACK_SIMPLIFIED_M).xy.round(2).tolist(),
+        }
+        for number, rows in register.tracks.groupby("track")
+        for measured, xyz in seen_and_unseen(rows)
+    ]
+
+
+def previews(register: Register, ids: Sequence[str], count: int) -> list[str]:
+    """The points of these assets, each cut to its share in a page of ``count``."""
+    letters = _LETTERS_A_POINT * max(_FEWEST_POINTS, _POINTS_IN_A_PAGE // max(1, count))
+    return [register.pictures.points.get(asset, "")[:letters] for asset in ids]
+
+
+def route_directions(register: Register, xy: np.ndarray) -> np.ndarray:
+    """The unit vectors, shaped (n, 2), along which the x of a preview at each place runs."""
+    return Polylines([Polyline(route[:, :2]) for route in register.routes]).nearest(xy).ahead
+
+
+def sketch_table(pieces: Sequence[pictures.PiecePicture], origin: np.ndarray) -> list[dict[str, Any]]:
+    """Each piece's sketch, with the matrix from its voxels to the page's metres, and where it lies."""
+    share, table = _SKETCH_LETTERS / max(1, sum(len(piece.sketch) for piece in pieces)), []
+    for piece in (piece for piece in pieces if piece.sketch):
+        matrix, (left, bottom, right, top) = np.array(piece.map_from_piece)[:3], piece.window
+        corner = matrix @ [*(np.array([left, bottom, sketches.LOWEST_M]) + sketches.VOXEL_M / 2), 1] - [
+            *origin,
+            0,
+        ]
+        table.append(
+            {
+                "keys": piece.sketch if share >= 1 else sketches.lighter(piece.sketch, share),
+                "matrix": np.column_stack(
+                    [(matrix[:, :3] * sketches.VOXEL_M).round(7), corner.round(3)]
+                ).tolist(),
+                "middle": (matrix[:2] @ [(left + right) / 2, (bottom + top) / 2, 0, 1] - origin)
+                .round(1)
+                .tolist(),
+                "reach": [round((right - left) / 2, 1), round((top - bottom) / 2, 1)],
+            }
+        )
+    return table
+
+
+def _modules() -> dict[str, str]:
+    """An import map that holds the scripts themselves, so that the page is one file."""
+    return {
+        f"page/{file.name}": f"data:text/javascript;base64,{base64.b64encode(file.read_bytes()).decode()}"
+        for file in resources.files("rail_det.report").joinpath("page").iterdir()
+        if file.name.endswith(".js")
+    }
+
+
+def filled_in(template: str, register: Register, **values: Any) -> str:
+    # Only the pages are templates of data; what they include is the package's own script and style.
+    pages = jinja2.Environment(loader=jinja2.PackageLoader("rail_det.report", "page"), autoescape=True)
+    pages.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    scans = register.record["scans"]
+    return pages.get_template(template).render(
+        record=register.record,
+        survey=scans[0]["name"] + (f" and {len(scans) - 1} more" if len(scans) > 1 else ""),
+        gaps=register.gaps[["start", "end", "length", "reason"]].to_numpy().tolist(),
+        tracks=track_sentence(register.tracks),
+        searched=search_sentence(register.record),
+        **values,
+    )
 
 
 def render(template: str, register: Register, origin: np.ndarray, data: dict[str, Any], **values: Any) -> str:
@@ -56,7 +128,7 @@ def render(template: str, register: Register, origin: np.ndarray, data: dict[str
     data |= {
         "origin": origin.tolist(),
         "routes": [
-            json.loads(pd.DataFrame(route[:, :3] - [*origin, 0]).round(1).to_json(orient="values"))
+            json.loads(pd.DataFrame(route - [*origin, 0, 0]).round(2).to_json(orient="values"))
             for route in register.routes
         ],
         "corridor": lines(shapely.get_rings(shapely.simplify(register.corridor, _CORRIDOR_SIMPLIFIED_M))),
@@ -68,25 +140,22 @@ def render(template: str, register: Register, origin: np.ndarray, data: dict[str
         ),
         "pieces": [_picture(piece, origin) for piece in register.pictures.pieces],
         "halfWidth": register.record["settings"]["half_width"],
-        "singular": {entry.name: entry.title for entry in register.catalogue},
+        "classes": {
+            entry.name: {
+                "title": entry.title,
+                "prefix": entry.id_prefix,
+                "height": entry.typical_size_m[2],
+                "viewRadius": entry.view_radius_m,
+                "stay": entry.tied_to is not None,
+                "mast": entry.foot_fit == "shaft",
+            }
+            for entry in register.catalogue
+        },
         "colours": values["colours"],
         "names": values["names"],
+        "digits": digits_of(register),
     }
-    scans = register.record["scans"]
-    survey = scans[0]["name"] + (f" and {len(scans) - 1} more" if len(scans) > 1 else "")
-    # Only the pages are templates of data; what they include is the package's own script and style.
-    pages = jinja2.Environment(loader=jinja2.PackageLoader("rail_det.report", "page"), autoescape=True)
-    pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    gaps = register.gaps[["start", "end", "length", "reason"]].to_numpy().tolist()
-    return pages.get_template(template).render(
-        data=data,
-        record=register.record,
-        survey=survey,
-        gaps=gaps,
-        tracks=track_sentence(register.tracks),
-        searched=search_sentence(register.record),
-        **values,
-    )
+    return filled_in(template, register, data=data, modules={"imports": _modules()}, **values)
 
 
 def origin_of(register: Register) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Text for a terminal or a page. The tables are also Markdown."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +8,8 @@ import pandas as pd
 
 from rail_det.formats.files import replacing
 from rail_det.overhead.limits import Limits
+
+_LEAST_SPOKEN_M = 0.0005
 
 
 def track_sentence(tracks: pd.DataFrame) -> str:
@@ -68,6 +70,38 @@ def pose_sentence(record: Mapping[str, Any]) -> str:
         "option": f"radius_95 uses the pose accuracy that was given ({size}).",
         "default": f"radius_95 assumes the default pose accuracy of {size}. Give the survey's own with --pose-accuracy.",
     }.get(record["settings"].get("pose_accuracy_from"), f"radius_95 assumes a pose accuracy of {size}.")
+
+
+def shift_sentence(shift: Sequence[float | None], other: str = "the reference") -> str:
+    """Empty where there is none. ``shift`` is the register minus the other, in metres east, north and up."""
+    ways = (("west", "east"), ("south", "north"), ("lower", "higher"))
+    parts = [
+        f"{100 * abs(one):.1f} cm {words[one > 0]}" if abs(one) < 1 else f"{abs(one):.2f} m {words[one > 0]}"
+        for one, words in zip(shift, ways, strict=True)
+        if one is not None and abs(one) >= _LEAST_SPOKEN_M
+    ]
+    return f"Common shift: against {other}, the register lies {', '.join(parts)}." * bool(parts)
+
+
+def movement_sentence(record: Mapping[str, Any]) -> str:
+    """Empty unless a comparison was with an earlier survey that has tracks."""
+    count, length = record["movements"], record["compared_track_m"]
+    found = (
+        f"{count} stretch{'es' * (count > 1)} changed"
+        if count
+        else "none changed by more than the surveys' accuracy"
+    )
+    return f"{length / 1000:.2f} km of track and its wire were compared: {found}." * bool(count or length)
+
+
+def held_sentence(name: str, figures: Mapping[str, Any]) -> str:
+    """Whether a stated bound held at the control points."""
+    if (held := figures[name])["held"] is None:
+        return f"{name} was not checked."
+    verdict = "held" if held["held"] else "did not hold"
+    return (
+        f"{name} {verdict}: {held['within']} of {held['of']} residuals lie within it, where 95 in 100 should."
+    )
 
 
 def markdown(table: pd.DataFrame, digits: int = 1) -> str:

@@ -23,6 +23,8 @@ from rail_det.simulate.casting import LEAD, Cloud, Run, scan
 from rail_det.simulate.compose import compose
 from rail_det.simulate.degrade import Flaws, paste_at_random, read_clutter, thin
 from rail_det.simulate.intrusions import EXAMPLE_PROFILE, IntrusionTruth, place_intrusions
+from rail_det.simulate.next_year import NextYear
+from rail_det.simulate.paperwork import control_points, owners_register
 from rail_det.simulate.scanners import SCANNERS
 from rail_det.simulate.scene import Asset, Scene
 from rail_det.simulate.shapes import Rng, pick
@@ -38,6 +40,8 @@ _STOP = 90.0  # seconds that the train stands between runs; the scan's clock ski
 _SCAN, _LOG, _TRUTH = "scan.laz", "trajectory.csv", "truth.csv"
 _TRACKS, _WIRES = "true_tracks.csv", "true_wires.csv"
 _INTRUSIONS, _PROFILE = "true_intrusions.csv", "profile.csv"
+_OWNER, _CONTROL = "owner.csv", "control.csv"
+_YEAR_S = 365 * 86_400
 _RECORD, _FORMAT = "simulation.json", Format("simulation", 1)
 
 
@@ -50,6 +54,8 @@ class Simulated:
     wires: Path
     intrusions: Path  # has rows only for a survey with intrusions
     profile: Path
+    owner: Path  # the owner's register, which is never brought up to date
+    control: Path
 
 
 def _header() -> laspy.LasHeader:
@@ -176,8 +182,14 @@ def simulate(
     scanner: str | None = None,
     flaws: bool = False,
     intrusions: bool = False,
+    next_year: bool = False,
 ) -> Simulated:
-    """Write the scan, its log, a clearance profile, and the truth about all in it. A seed gives one survey."""
+    """Write the scan, its log, a clearance profile, and the truth about all in it. A seed gives one survey.
+
+    With ``next_year`` it gives another scan of the same line, on which a few things have changed.
+    """
+    if next_year and intrusions:
+        raise RailDetError("Give --next-year or --intrusions, not both.")
     if world not in WORLDS:
         raise RailDetError(f"--world {world} is unknown; choose from {', '.join(WORLDS)}.")
     if scanner is not None and scanner not in SCANNERS:
@@ -194,7 +206,7 @@ def simulate(
         if not low <= value <= high:
             raise RailDetError(f"--{option} must be from {low:g} to {high:g}.")
     out = Path(out)
-    names = (_SCAN, _LOG, _TRUTH, _TRACKS, _WIRES, _INTRUSIONS, _PROFILE)
+    names = (_SCAN, _LOG, _TRUTH, _TRACKS, _WIRES, _INTRUSIONS, _PROFILE, _OWNER, _CONTROL)
     outputs = OutputSet(out, _RECORD, _FORMAT, names)
     outputs.check()
 
@@ -211,10 +223,21 @@ def simulate(
         else []
     )
     passages = [
-        Run(scene, instrument, number + 1, pose_error, np.random.default_rng([seed, number]))
+        Run(
+            scene,
+            instrument,
+            number + 1,
+            pose_error,
+            np.random.default_rng([seed, number + MOST_RUNS * next_year]),
+        )
         for number in range(runs)
     ]
-    starts = _START + np.cumsum([0, *(run.duration + 2 * _STOP / 3 for run in passages[:-1])])
+    starts = (
+        _START
+        + _YEAR_S * next_year
+        + np.cumsum([0, *(run.duration + 2 * _STOP / 3 for run in passages[:-1])])
+    )
+    later = NextYear(scene) if next_year else None
     flawed = Flaws.any(rng) if flaws else None
     labeller, counts = _Labeller(scene.assets), np.zeros(len(scene.assets) + 1, int)
     settings = {
@@ -226,10 +249,11 @@ def simulate(
         "spacing": spacing,
     }
     settings |= {"pose_error": pose_error, "scanner": instrument.name, "crs": SCAN_CRS}
-    settings |= {"flaws": flaws, "intrusions": intrusions}
+    settings |= {"flaws": flaws, "intrusions": intrusions, "next_year": next_year}
     with outputs.writing(settings) as drafts:
         with writing(drafts / _SCAN, _header()) as writer:
             for cloud in chain(scan(scene, passages, in_profile if intrusions else None), pasted):
+                cloud = cloud if later is None else later.scanned(cloud)
                 if not len(cloud.xyz):
                     continue
                 cloud = cloud if flawed is None else flawed.applied_to(cloud, rng)
@@ -247,9 +271,15 @@ def simulate(
                 writer.write_points(points)
                 counts += np.bincount(cloud.uid, minlength=len(counts))
         write_csv(drafts / _LOG, _log(passages, starts, rng))
-        write_csv(drafts / _TRUTH, truth_table(scene, counts, _ORIGIN))
-        write_csv(drafts / _TRACKS, true_tracks(scene, _ORIGIN))
-        write_csv(drafts / _WIRES, _as_surveyed(true_wires(scene), scene, _ORIGIN))
+        truths = {
+            _TRUTH: truth_table(scene, counts, _ORIGIN),
+            _TRACKS: true_tracks(scene, _ORIGIN),
+            _WIRES: _as_surveyed(true_wires(scene), scene, _ORIGIN),
+        }
+        for name, table in truths.items():
+            write_csv(drafts / name, table if later is None else later.true(table, _ORIGIN))
+        for name, made_from in ((_OWNER, owners_register), (_CONTROL, control_points)):
+            write_csv(drafts / name, made_from(truths[_TRUTH], np.random.default_rng([seed, 2 * MOST_RUNS])))
         write_csv(drafts / _INTRUSIONS, _as_surveyed(in_profile.table(), scene, _ORIGIN))
         write_csv(drafts / _PROFILE, pd.DataFrame(EXAMPLE_PROFILE.corners, columns=["offset", "height"]))
     return Simulated(*(out / name for name in names))

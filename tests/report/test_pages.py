@@ -7,7 +7,7 @@ import pytest
 
 from rail_det.formats.register import read_register
 from rail_det.report.comparison import compare
-from rail_det.report.pages import register_page
+from rail_det.report.register_page import register_page
 from tests.support import RELEASED, UTM, command, ids_of, table_in
 
 HOSTILE = "</script><img src=x onerror=alert(1)>"

@@ -1,10 +1,16 @@
-const [INK, SOFT, GRID, WIRE, BAD, RAILS] = ["#17212b", "#5b6773", "#e6eaee", "#14507a", "#c62828", "#5b3fc4"];
+import { INK } from "page/colours.js";
 
 /** An SVG picture, so that it prints sharply. */
-class Drawing {
+export class Drawing {
   constructor(width, height, title) {
     this.root = document.createElementNS("http://www.w3.org/2000/svg", "svg");
-    for (const [name, value] of Object.entries({ viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": title, "font-size": 10 })) this.root.setAttribute(name, value);
+    for (const [name, value] of Object.entries({
+      viewBox: `0 0 ${width} ${height}`,
+      role: "img",
+      "aria-label": title,
+      "font-size": 10,
+    }))
+      this.root.setAttribute(name, value);
   }
 
   add(tag, attributes, text = "") {
@@ -15,17 +21,24 @@ class Drawing {
   }
 
   line(places, stroke, more = {}) {
-    return this.add("path", { d: `M${places.map((place) => place.map((value) => value.toFixed(1))).join("L")}`, fill: "none", stroke, ...more });
+    return this.add("path", {
+      d: `M${places.map((place) => place.map((value) => value.toFixed(1))).join("L")}`,
+      fill: "none",
+      stroke,
+      ...more,
+    });
   }
 
-  dot(cx, cy, fill, r = 2.5) { return this.add("circle", { cx, cy, r, fill }); }
+  dot(cx, cy, fill, r = 2.5) {
+    return this.add("circle", { cx, cy, r, fill });
+  }
 
   /** With a pale edge, so that it can be read over lines. */
   text(x, y, words, anchor = "middle", fill = INK, more = {}) {
-    return this.add("text", { x, y, "text-anchor": anchor, fill, stroke: "#fff", "stroke-width": 2.5, "paint-order": "stroke", ...more }, words);
+    return this.add(
+      "text",
+      { x, y, "text-anchor": anchor, fill, stroke: "#fff", "stroke-width": 2.5, "paint-order": "stroke", ...more },
+      words,
+    );
   }
 }
-
-/** The multiples of `step` from `low` to `high`. */
-const ticks = (low, high, step) => Array.from({ length: Math.floor(high / step + 1e-6) - Math.ceil(low / step - 1e-6) + 1 }, (_, n) => (Math.ceil(low / step - 1e-6) + n) * step);
-const signed = (value, digits) => (value > 0 ? "+" : "") + value.toFixed(digits);

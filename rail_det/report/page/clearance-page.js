@@ -1,3 +1,12 @@
+// The page of a clearance check.
+
+import { data, rowsOf } from "page/data.js";
+import { byId } from "page/dom.js";
+import { Plan } from "page/plan.js";
+import { Table } from "page/table.js";
+
+const INTRUSION_SCALE = 6; // pixels a metre, to which the plan zooms from the whole line
+
 const intrusions = rowsOf(data.intrusions);
 const columns = [
   { title: "Number", value: (row) => row.number },
@@ -11,11 +20,17 @@ const columns = [
 ];
 
 function show(row) {
-  plan.show(row);
+  plan.show(row, plan.isWhole && Math.max(plan.scale, INTRUSION_SCALE));
   document.querySelector("figure.chosen")?.classList.remove("chosen");
   byId(`intrusion-${row.number}`).classList.add("chosen");
   byId(`intrusion-${row.number}`).scrollIntoView({ block: "nearest" });
 }
 
-const plan = new Plan(byId("plan"), () => intrusions, () => ({ colour: data.colours.intrusion, large: true }), (row) => row && table.select(row));
-const table = intrusions.length ? new Table(byId("table"), columns, () => intrusions, { sortBy: columns[0], onSelect: show }) : null;
+const plan = new Plan(
+  () => intrusions,
+  () => ({ colour: data.colours.intrusion, large: true }),
+  (row) => row && table.select(row),
+);
+const table = intrusions.length
+  ? new Table(byId("table"), columns, () => intrusions, { sortBy: columns[0], onSelect: show })
+  : null;
