@@ -74,6 +74,6 @@ dependencies:
       - embreex==4.4.0.post1 # the simulator's ray caster
       - import-linter==2.15
       - grimp==3.18
-      - playwright==1.66.1
+      - playwright==1.64.1 # later ones ask Firefox for a command that it lacks
       - pyee==13.0.1
       - greenlet==3.5.6

@@ -8,6 +8,6 @@ dependencies:
   - onnx ==1.21.0
   - pip:
       - embreex==4.4.0.post1
-      - playwright==1.66.1
+      - playwright==1.64.1
       - pyee==13.0.1
       - greenlet==3.5.6

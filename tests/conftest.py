@@ -1,4 +1,6 @@
 import os
+import re
+import shlex
 from importlib.util import find_spec
 
 os.environ["PROJ_NETWORK"] = "OFF"
@@ -11,7 +13,7 @@ from hypothesis import settings
 from rail_det.cli import main
 from rail_det.formats.register import read_register
 from rail_det.simulate.survey import simulate
-from tests.support import command
+from tests.support import ROOT, command, ids_of, write_review
 
 # The small environment has no torch.
 collect_ignore = [] if find_spec("torch") else ["finetune", "network", "plugin", "projects"]
@@ -61,6 +63,20 @@ def demo(tmp_path_factory):
     """The folder that the demo writes when it is run in an empty one."""
     command("rail-det", "demo", cwd=(folder := tmp_path_factory.mktemp("demo")))
     return folder / "out/demo"
+
+
+@pytest.fixture(scope="session")
+def years(tmp_path_factory):
+    """The folder ``out`` after every command of the manual's walk through two years."""
+    folder, text = tmp_path_factory.mktemp("years"), (ROOT / "docs/surveying.md").read_text(encoding="utf-8")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        for line in re.findall(r"^\./run rail-det (.+)$", text.partition("## Two years")[2], re.MULTILINE):
+            name, first, *rest = shlex.split(line)
+            if name == "review":  # what the page would have saved
+                write_review(folder / rest[-1], first, ("accept", ids_of(first)[first.endswith("2")]))
+            command("rail-det", name, first, *rest)
+    return folder / "out"
 
 
 @pytest.fixture

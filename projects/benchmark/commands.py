@@ -47,6 +47,7 @@ def in_training(data: Path) -> dict[str, float]:
 def timings(out: Path, metres: float) -> dict[str, float]:
     shutil.rmtree(out, ignore_errors=True)
     survey, register = [out / "scan.laz", "--trajectory", out / "trajectory.csv"], out / "register"
+    reviewed = register / "reviewed"
     reference = ["--reference", out / "truth.csv", "--crs", "EPSG:32631"]
     commands = {
         "simulate": ["rail-det", "simulate", "--out", out, "--length", metres, "--seed", 505],
@@ -54,9 +55,22 @@ def timings(out: Path, metres: float) -> dict[str, float]:
         "pdal pipeline partition.json": ["env", "-C", out / "pieces", "pdal", "pipeline", "partition.json"],
         "prepare": ["rail-det", "prepare", *survey, "--out", out / "data"],
         "detect without a log": ["rail-det", "detect", survey[0], "--out", register],
-        "export to IFC": ["rail-det", "export", register, "--to", out / "assets.ifc"],
-        "export to LAZ": ["rail-det", "export", register, "--to", out / "labelled.laz"],
-        "compare": ["rail-det", "compare", register, *reference, "--out", out / "changes"],
+        "link": ["rail-det", "link", register, "--reference", out / "owner.csv", "--crs", "EPSG:32631"],
+        "control": [
+            "rail-det",
+            "control",
+            reviewed,
+            "--points",
+            out / "control.csv",
+            *reference[2:],
+            "--out",
+            out / "control",
+        ],
+        **{
+            f"export to {suffix}": ["rail-det", "export", reviewed, "--to", out / f"export.{suffix}"]
+            for suffix in ("gpkg", "dxf", "ifc", "xml", "laz")
+        },
+        "compare": ["rail-det", "compare", reviewed, "--reference", register, "--out", out / "changes"],
         "locational_error.py": [
             sys.executable,
             ROOT / "tools" / "locational_error.py",

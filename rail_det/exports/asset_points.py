@@ -5,13 +5,33 @@ from scipy.spatial import cKDTree
 
 from rail_det.formats.assets import boxes, feet
 from rail_det.formats.register import Register
-from rail_det.geometry.frames import turned
+from rail_det.formats.schedule import is_mast
+from rail_det.geometry.frames import turned, unit
 from rail_det.geometry.grids import cell_keys
 
 _CELL_M, _CELL_MARGIN_M = 16.0, 4.0  # points are taken by cell, with the boxes that may reach into it
 _BESIDE_BOX_M, _ABOVE_BOX_M, _ABOVE_FOOT_M, _AROUND_FOOT_M = 0.15, 0.4, 0.08, 0.45
 # A stay rises to this share of its box's height. Its points lie this near that line, at its foot and at its end.
 _STAY_TOP_SHARE, _STAY_FOOT_M, _STAY_END_M = 0.9, 0.7, 2.0
+# A mast's arm or beam: from this height, so far to either side, and so far past its track's centre line and in all
+_ARM_FROM_M, _ARM_ASIDE_M, _ARM_PAST_M, _LONGEST_ARM_M = 3.8, 0.4, 2.3, 8.0
+
+
+def _arms(register: Register) -> np.ndarray:
+    """For each asset, the way in plan from its foot to the end of its arm, shaped (n, 2). Only a mast has one."""
+    assets, centres = register.assets, feet(register.tracks)[:, :2]
+    if not len(centres):
+        return np.zeros((len(assets), 2))
+    xy, bearing = feet(assets)[:, :2], np.radians(assets["heading"].to_numpy(float))
+    to_track = centres[cKDTree(centres).query(xy, 2)[1]]
+    ahead, to_track = unit(to_track[:, 1] - to_track[:, 0]), to_track[:, 0] - xy
+    to_track -= (to_track * ahead).sum(axis=1, keepdims=True) * ahead
+    along = np.column_stack([np.sin(bearing), np.cos(bearing)])
+    along = np.where(
+        np.isnan(along), unit(to_track), along * np.sign((along * to_track).sum(axis=1, keepdims=True))
+    )
+    lengths = np.minimum(np.hypot(*to_track.T) + _ARM_PAST_M, _LONGEST_ARM_M)
+    return along * (lengths * is_mast(assets, register.catalogue).to_numpy())[:, None]
 
 
 class AssetPoints:
@@ -25,6 +45,7 @@ class AssetPoints:
         self.boxes = np.where(
             np.isnan(self.boxes), np.hstack([self.feet, typical]), self.boxes
         )  # if not measured
+        self.arms = _arms(register)
         self.tree = cKDTree(self.boxes[:, :2])
 
     def _owns(self, n: int, xyz: np.ndarray) -> np.ndarray:
@@ -38,6 +59,14 @@ class AssetPoints:
             inside &= (
                 np.abs(xyz[:, 2] - foot[2] - along * box[5] * _STAY_TOP_SHARE)
                 < _STAY_FOOT_M + (_STAY_END_M - _STAY_FOOT_M) * along
+            )
+        if length := np.hypot(*self.arms[n]):
+            out, aside = turned(xyz[:, :2] - foot[:2], -np.arctan2(*self.arms[n, ::-1])).T
+            inside |= (
+                (out > 0)
+                & (out < length)
+                & (np.abs(aside) < _ARM_ASIDE_M)
+                & (xyz[:, 2] > foot[2] + _ARM_FROM_M)
             )
         return inside & (xyz[:, 2] > foot[2] + _ABOVE_FOOT_M) & (xyz[:, 2] < box[2] + box[5] + _ABOVE_BOX_M)
 
@@ -58,6 +87,8 @@ class AssetPoints:
             cell = xyz[index]
             # Larger boxes first, so that a mast keeps the points that its rod's box also holds.
             for n in sorted(near, key=lambda n: -self.boxes[n, 3]):
-                close = np.flatnonzero(np.abs(cell[:, 0] - self.boxes[n, 0]) < self.boxes[n, 3] + 1)
+                reach = np.abs(self.arms[n]) + self.boxes[n, 3:5].max() + 1
+                close = np.flatnonzero(np.abs(cell[:, 0] - self.boxes[n, 0]) < reach[0])
+                close = close[np.abs(cell[close, 1] - self.boxes[n, 1]) < reach[1]]
                 uids[index[close[self._owns(n, cell[close])]]] = n + 1
         return uids

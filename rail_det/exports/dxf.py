@@ -45,7 +45,9 @@ def _simplified(xyz: np.ndarray) -> np.ndarray:
     rows = np.arange(len(xyz))
     views = np.column_stack([xyz[:, :2], rows]), np.column_stack([rows, xyz[:, 2], rows])
     kept = (
-        shapely.get_coordinates(shapely.linestrings(one).simplify(_SIMPLIFIED_M, False), True)[:, 2]
+        shapely.get_coordinates(
+            shapely.linestrings(one).simplify(_SIMPLIFIED_M, preserve_topology=False), include_z=True
+        )[:, 2]
         for one in views
     )
     return xyz[np.union1d(*kept).astype(int)]

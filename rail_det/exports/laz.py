@@ -69,8 +69,9 @@ def write_laz(handover: Handover, path: Path, survey: Survey, progress: bool = F
                 points.x, points.y, points.z = handover.reprojection(xyz).T
                 metric, given = register.frame.to_metres(xyz), np.asarray(points.classification)
                 real = ~np.isin(given, NOISE_CLASSES) & (np.asarray(points.withheld) == 0)
-                uids = assets.uids(metric) * real
-                found = np.where(uids, assets.las_classes.take(uids), railway.classes(metric))
+                found = railway.classes(metric)
+                uids = assets.uids(metric) * (real & (found != WIRE) & (found != RAIL))
+                found = np.where(uids, assets.las_classes.take(uids), found)
                 points.classification = np.where(real & (given <= _UNCLASSIFIED) & (found > 0), found, given)
                 points.uid, points.label = uids, assets.labels.take(uids)
                 writer.write_points(points)

@@ -60,10 +60,24 @@ def _stations(alignment: Any, metres: float) -> tuple[float, list[tuple[float, f
     return start, equations
 
 
+def _map_unit(file: Any, crs: CRS | None) -> float | None:
+    """In metres, if the file has a map conversion that tells."""
+    if not (conversions := file.by_type("IfcMapConversion")):
+        return None
+    if crs is not None:
+        return units(crs)[0]
+    stated = getattr(conversions[0].TargetCRS, "MapUnit", None)
+    factor = 1.0
+    while stated is not None and stated.is_a("IfcConversionBasedUnit"):
+        factor *= stated.ConversionFactor.ValueComponent.wrappedValue
+        stated = stated.ConversionFactor.UnitComponent
+    return stated and factor * unit.get_prefix_multiplier(stated.Prefix)
+
+
 def _design(file: Any, alignment: Any, crs: CRS | None) -> Design:
     metres, radians = unit.calculate_unit_scale(file), unit.calculate_unit_scale(file, "PLANEANGLEUNIT")
     matrix = placement.get_local_placement(alignment.ObjectPlacement)
-    map_unit = units(crs)[0] if crs is not None and file.by_type("IfcMapConversion") else metres
+    map_unit = _map_unit(file, crs) or metres
     origin, east = (
         complex(*geolocation.auto_xyz2enh(file, *(matrix @ [x, 0, 0, 1])[:3])[:2]) * map_unit
         for x in (0, 1000 / metres)

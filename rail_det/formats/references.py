@@ -54,7 +54,7 @@ class Fields:
 @dataclass(frozen=True)
 class Reference:
     name: str
-    table: pd.DataFrame  # id, class, x, y, z and MEASURED, and a register's radius_95
+    table: pd.DataFrame  # id, class, x, y, z and MEASURED, and a register's radius_95 and owner_id
     crs: CRS | None
     others: pd.DataFrame = field(
         default_factory=lambda: pd.DataFrame({"class": [], "x": [], "y": []})
@@ -245,7 +245,7 @@ def read_reference(
         table = table[table["class"].isin(covered)].reset_index(drop=True)
         return Reference(
             str(path),
-            table[["id", "class", "x", "y", "z", "radius_95", *MEASURED]],
+            table[["id", "class", "x", "y", "z", "radius_95", "owner_id", *MEASURED]],
             CRS(register.frame.crs),
             register=register,
             attributes=table[["id"]],

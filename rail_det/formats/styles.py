@@ -39,6 +39,7 @@ class _Style:
     colours: Mapping[str, str] = field(default_factory=dict)
     label: str = ""
     labelled_to: int = _NEAR
+    along: bool = False  # whether a line's label follows it
     drawn_to: int = 0  # at any scale
 
 
@@ -52,7 +53,7 @@ def _styles(catalogue: Catalogue) -> dict[str, _Style]:
         ),
         "absent": _Style(_GREY, 2.6, 0, label='"id"', labelled_to=_CLOSE),
         "footprints": _Style(opacity=60, by="class", colours=classes, drawn_to=_NEAR),
-        "centre_lines": _Style(_RAILS, 0.4, label="""concat('track ', "track")"""),
+        "centre_lines": _Style(_RAILS, 0.4, label="""concat('track ', "track")""", along=True),
         "tracks": _Style(_RAILS, 0.7, drawn_to=_CLOSE),
         "wires": _Style(_WIRE, 0.5, drawn_to=_CLOSE),
         "kilometre_marks": _Style(_INK, 1.4, label='"label"', labelled_to=_FAR, drawn_to=_FAR),
@@ -124,11 +125,15 @@ def _qml(style: _Style, geometry: str) -> str:
             fieldName=style.label,
             isExpression="1",
             fontSize="8",
+            fontWeight="50",
             textColor=_rgba(style.colour),
         )
         SubElement(text, "text-buffer", bufferDraw="1", bufferSize="0.7", bufferColor=_rgba("#ffffff"))
-        # QGIS's numbers for "around the point" and for "along the line, above it".
-        place = {"placement": "2", "placementFlags": "10"} if geometry == "LINESTRING" else {"placement": "0"}
+        # QGIS's numbers for "around the point", "along the line" and "level", which suits a short line.
+        place = {
+            "placement": "0" if geometry == "POINT" else "2" if style.along else "4",
+            "placementFlags": "10",
+        }
         SubElement(settings, "placement", place, dist="1.8", distUnits="MM", priority="5")
         SubElement(
             settings,

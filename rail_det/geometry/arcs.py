@@ -40,11 +40,11 @@ def _fitted(places: np.ndarray, tolerance: float) -> tuple[float, np.ndarray]:
     """The curvature of the best arc from the first place to the last, and how far each lies from it."""
     chord = abs(places[-1] - places[0])
     local = (places - places[0]) * chord / (places[-1] - places[0])
-    # On a circle through both ends, a place's offset from the chord is the curvature times this.
+    # On a circle through both ends, a place's offset from the chord is this over the centre's offset.
     bulge = (np.abs(local) ** 2 - chord * local.real) / 2
-    curvature = float(bulge @ local.imag / (bulge @ bulge)) if len(places) > 2 else 0.0
-    curvature *= abs(curvature) * chord**2 / 8 > _STRAIGHT_SHARE * tolerance
-    return curvature, np.abs(local.imag - curvature * bulge)
+    bend = float(bulge @ local.imag / (bulge @ bulge)) if len(places) > 2 else 0.0
+    bend *= abs(bend) * chord**2 / 8 > _STRAIGHT_SHARE * tolerance
+    return bend / float(np.hypot(1, bend * chord / 2)), np.abs(local.imag - bend * bulge)
 
 
 def arcs_through(places: np.ndarray, tolerance: float) -> list[Arc]:

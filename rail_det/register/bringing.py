@@ -13,7 +13,7 @@ from rail_det.formats.assets import feet
 from rail_det.formats.crs import epoch_in, horizontal, is_dynamic, is_local, parse_crs, roughly, tied, units
 from rail_det.formats.http import is_url
 from rail_det.formats.references import Fields, Reference, read_reference
-from rail_det.formats.register import Register
+from rail_det.formats.register import REVIEWED, Register
 from rail_det.formats.reprojection import Reprojection, has_heights, reprojection, stated_crs, use_grids
 from rail_det.formats.services import Bounds
 from rail_det.geometry.pairing import PAIRING_DISTANCE_M
@@ -133,6 +133,11 @@ def _norths(other: Reference, to_metres: Convert) -> np.ndarray:
     return np.degrees(np.arctan2(*(to_metres(north) - to_metres(xyz))[:, :2].T))
 
 
+def _short_name(path: Path) -> str:
+    """Without the user's folders, as the page goes to other people."""
+    return f"{path.parent.name}/{REVIEWED}" if path.name == REVIEWED else path.name
+
+
 def bring(register: Register, asked: Asked, tolerable: float = _TOLERABLE_ROUTE_M) -> Brought:
     """The route between the two CRSs must be good to ``tolerable`` metres, or to the reference's accuracy."""
     use_grids(asked.grids)
@@ -176,7 +181,7 @@ def bring(register: Register, asked: Asked, tolerable: float = _TOLERABLE_ROUTE_
         lean_bearing=table["lean_bearing"] + _norths(other, to_metres),
     )
     provenance = Provenance(
-        other.name if is_url(asked.source) else Path(asked.source).resolve().name,
+        other.name if is_url(asked.source) else _short_name(Path(asked.source).resolve()),
         len(table),
         len(other.others),
         own.name,

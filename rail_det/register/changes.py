@@ -110,7 +110,7 @@ def _paired(ours: pd.DataFrame, theirs: pd.DataFrame, shift: np.ndarray) -> pd.D
 def _not_found(register: Register, theirs: pd.DataFrame, shift: np.ndarray) -> pd.DataFrame:
     """Each stands where the register should have had it."""
     x, y, z = (feet(theirs) + shift).T
-    table, xy = theirs[["class"]].assign(x=x, y=y, z=z), np.column_stack([x, y])
+    table, xy = theirs.reindex(columns=["class", "owner_id"]).assign(x=x, y=y, z=z), np.column_stack([x, y])
     notes, along = unseen(register, xy), register.linear_reference.locate(xy)
     undecided = register.doubtful[register.doubtful["review"] != "rejected"]
     notes[same_class_pairs(table, undecided)[0]] = "only a doubtful candidate: review it"

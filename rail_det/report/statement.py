@@ -11,7 +11,7 @@ from rail_det.register.control import FEWEST_POINTS, Control
 from rail_det.report.rendering import filled_in
 from rail_det.report.text import held_sentence, pose_sentence, runs_sentence, shift_sentence, wire_sentence
 
-_MOST_ROWS = 18  # of residuals, that fit on the sheet
+_MOST_ROWS, _ROWS_A_REMARK, _FEWEST_ROWS = 20, 3, 3  # of residuals, that fit on the sheet
 _REACHES_CM = np.outer(10 ** np.arange(5), [1, 2, 5]).ravel()  # of a plot, each way from zero
 
 
@@ -26,7 +26,9 @@ def _reach_cm(metres: pd.Series) -> int:
 def quality_statement(register: Register, found: Control, about: dict[str, Any]) -> str:
     residuals = found.residuals
     ratios = residuals["distance"] / residuals["radius_95"], residuals["dz"].abs() / residuals["z_95"]
-    worst = np.fmax(*ratios).fillna(0).nlargest(_MOST_ROWS).index.sort_values()
+    remarks = len(about["remarks"]) + len(register.record.get("warnings", [])) + bool(len(found.not_found))
+    rows = max(_MOST_ROWS - _ROWS_A_REMARK * remarks, _FEWEST_ROWS)
+    worst = np.fmax(*ratios).fillna(0).nlargest(rows).index.sort_values()
     chainages = residuals["chainage"].dropna()
     return filled_in(
         "control.html",
@@ -45,7 +47,7 @@ def quality_statement(register: Register, found: Control, about: dict[str, Any])
             "radius": held_sentence("radius_95", about),
             "z": held_sentence("z_95", about),
             "runs": runs_sentence(register.record),
-            "pose": pose_sentence(register.record),
+            "pose": pose_sentence(register.record, advice=""),
             "wires": wire_sentence(register.wires, register.tracks),
         },
         totals={

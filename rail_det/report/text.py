@@ -62,13 +62,15 @@ def runs_sentence(record: Mapping[str, Any]) -> str:
     return sentence + " They were moved together, and radius_95 allows for that." * apart["removed"]
 
 
-def pose_sentence(record: Mapping[str, Any]) -> str:
+def pose_sentence(
+    record: Mapping[str, Any], advice: str = " Give the survey's own with --pose-accuracy."
+) -> str:
     """What a register's radii take the survey's own error to be, and on whose word."""
     size = f"{100 * record['settings']['pose_accuracy']:.3g} cm"
     return {
         "log": f"radius_95 uses the log's own standard deviations for the pose accuracy (median {size}).",
         "option": f"radius_95 uses the pose accuracy that was given ({size}).",
-        "default": f"radius_95 assumes the default pose accuracy of {size}. Give the survey's own with --pose-accuracy.",
+        "default": f"radius_95 assumes the default pose accuracy of {size}.{advice}",
     }.get(record["settings"].get("pose_accuracy_from"), f"radius_95 assumes a pose accuracy of {size}.")
 
 

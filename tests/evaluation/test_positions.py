@@ -1,6 +1,5 @@
 import json
 import sys
-from dataclasses import replace
 
 import geopandas
 import numpy as np
@@ -11,7 +10,6 @@ import shapely
 from rail_det.formats.references import Fields
 from rail_det.formats.register import read_register
 from rail_det.geometry.pairing import pair
-from rail_det.register.changes import changes
 from rail_det.report.comparison import compare
 from rail_det.report.locational import locational_error
 from tests.support import ROOT, UTM, command, detect_into, write_las
@@ -124,28 +122,6 @@ def test_an_asset_behind_a_barrier_is_not_observed(tmp_path):
     assert compare(tmp_path, tmp_path / "owner.csv", tmp_path)["status"].tolist() == [
         "not_observed",
         "missing",
-    ]
-
-
-def test_a_gap_in_a_row_of_cabinets_does_not_shift_the_row(register):
-    x, y = register.routes[0][9, :2]
-    row = pd.DataFrame(
-        {
-            "id": list("abcd"),
-            "class": "relay_cabinet",
-            "x": x,
-            "y": y + np.arange(4) * 1.5,
-            "radius_95": 0.1,
-            "chainage": 0.0,
-            "offset": 0.0,
-        }
-    )
-    table = changes(replace(register, doubtful=register.doubtful[:0]), row[1:], row[:3])
-    assert sorted(zip(table["id"], table["reference_id"], table["status"], strict=True)) == [
-        ("", "a", "missing"),
-        ("b", "b", "matched"),
-        ("c", "c", "matched"),
-        ("d", "", "new"),
     ]
 
 

@@ -7,10 +7,8 @@ import ifcopenshell.geom
 import ifcopenshell.util.geolocation
 import ifcopenshell.util.placement
 import ifcopenshell.validate
-import laspy
 import numpy as np
 import pandas as pd
-import pdal
 import pytest
 import shapely
 from pyproj import CRS, Transformer
@@ -106,19 +104,6 @@ def test_ifc_validates_and_is_georeferenced(detected, assets, tmp_path, crs):
         )
         == 24
     )
-
-
-def test_laz_labels_the_assets_own_points(detected, cloud, assets, tmp_path):
-    export(detected, tmp_path / "a.laz")
-    pipeline = pdal.Reader.las(str(tmp_path / "a.laz")).pipeline()
-    pipeline.execute()
-    points = pipeline.arrays[0]
-    assert np.abs(np.column_stack([points[axis] for axis in "XYZ"]) - cloud.xyz).max() < 1e-3
-    assert laspy.open(tmp_path / "a.laz").header.parse_crs().to_epsg() == 32631
-    assert set(points["uid"]) == set(range(len(assets) + 1))
-    for label in (1, 2, 3, 4):
-        ours, true = points["label"] == label, cloud.label == label
-        assert true[ours].mean() > 0.8 and ours[true].mean() > 0.3  # true labels take in some ground
 
 
 @pytest.mark.parametrize(

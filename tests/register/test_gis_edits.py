@@ -162,3 +162,19 @@ def test_a_register_that_a_gis_has_open_is_not_replaced(line, refused):
         gis.execute("SELECT * FROM assets").fetchall()
         assert "open in another program" in refused("detect", *SMALL, "--out", line)
     assert rail_det("detect", *SMALL, "--out", line)
+
+
+def test_a_style_that_a_user_saved_stays_and_goes_on_to_the_reviewed_register(line):
+    with closing(sqlite3.connect(line / "assets.gpkg")) as database, database:
+        database.execute("UPDATE layer_styles SET styleQML = '<qgis/>' WHERE f_table_name = 'assets'")
+    review(line, ("accept", ids_of(line)[0]))
+    assert main(["limits", str(line), "--lean", "10"]) == 0
+    for folder in (line, line / "reviewed"):
+        styles = pyogrio.read_dataframe(folder / "assets.gpkg", layer="layer_styles").set_index(
+            "f_table_name"
+        )
+        assert (
+            styles.index.is_unique
+            and styles.loc["assets", "styleQML"] == "<qgis/>"
+            and "tracks" in styles.index
+        )

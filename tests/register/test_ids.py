@@ -98,7 +98,8 @@ def test_ids_last_under_another_model_and_recipe(line, reviewed, tmp_path):
         "--out",
         line,
     )
-    assert ids_of(line, "tension_rod") == list(before.index[before["class"] == "tension_rod"])
+    rods = [asset for asset, row in read_register(line).rows.items() if row["class"] == "tension_rod"]
+    assert rods == list(before.index[before["class"] == "tension_rod"])
     rail_det("detect", *SMALL, "--out", line)
     assert_same_decisions(line, reviewed)
 

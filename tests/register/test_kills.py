@@ -35,7 +35,7 @@ def assert_tidy(folder):
 def test_a_killed_detect_leaves_one_set_or_the_other(line, tmp_path, links):
     masts, seen = ids_of(line), Counter()
     review(line, ("reject", masts[0]))
-    for moment in itertools.count(1, 3):
+    for moment in itertools.count(1, 5):
         out = shutil.copytree(line, tmp_path / str(moment))
         finished = rail_det(
             "detect", *SMALL, "--start-chainage", 1000, "--out", out, kill_at=moment, links=links

@@ -1,18 +1,7 @@
-import re
-
 import pandas as pd
-import pytest
 
+from tests.report.browsing import sheets_of_paper
 from tests.support import table_in
-
-A4_POINTS = (595, 842)
-
-
-def sheets_of_paper(page):
-    pdf = page.pdf(prefer_css_page_size=True)
-    sizes = re.findall(rb"/MediaBox \[0 0 ([\d.]+) ([\d.]+)\]", pdf)
-    assert all(tuple(map(float, size)) == pytest.approx(A4_POINTS, abs=1) for size in sizes)
-    return len(sizes)
 
 
 def test_the_diagrams_show_supports_limits_and_exceedances_and_follow_the_schedule(page, demo):

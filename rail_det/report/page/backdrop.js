@@ -11,6 +11,7 @@ const SCAN_FROM = 0.9;
 const NUMBERS_FROM = 2.5;
 const RAILS_FROM = 3;
 const PIECE_REACH_M = 100; // from its corner
+const SCAN_OPACITY = 0.65; // so that tracks and marks show on a bridge
 const HATCH_PIXELS = 7;
 
 export class Backdrop {
@@ -72,7 +73,7 @@ export class Backdrop {
       if (!this.pictures.get(piece).complete) continue;
       pen.save();
       pen.transform(...piece.matrix);
-      pen.imageSmoothingEnabled = scale < 5;
+      Object.assign(pen, { imageSmoothingEnabled: scale < 5, globalAlpha: SCAN_OPACITY });
       pen.drawImage(this.pictures.get(piece), 0, 0);
       pen.restore();
     }

@@ -10,23 +10,17 @@ import { Table } from "page/table.js";
 
 const ASSET_SCALE = 12; // pixels a metre
 const MOVE_PIXELS = 45; // the plan zooms until a move is this long
+// For each quantity: its subject, and the words for a change up and down
 const QUANTITIES = {
-  slew: "Track moved left",
-  lift: "Track rose",
-  cant: "Cant grew",
-  wire_height: "Wire rose",
-  stagger: "Wire moved left",
-  wire_new: "New wire",
-  wire_not_found: "Wire not found",
-  track_new: "New track",
-  track_not_found: "Track not found",
-};
-const OPPOSITES = {
-  slew: "Track moved right",
-  lift: "Track sank",
-  cant: "Cant fell",
-  wire_height: "Wire sank",
-  stagger: "Wire moved right",
+  slew: ["Track", "left", "right"],
+  lift: ["Track", "higher", "lower"],
+  cant: ["Track", "more cant", "less cant"],
+  wire_height: ["Wire", "higher", "lower"],
+  stagger: ["Wire", "left", "right"],
+  wire_new: ["Wire", "new"],
+  wire_not_found: ["Wire", "not found"],
+  track_new: ["Track", "new"],
+  track_not_found: ["Track", "not found"],
 };
 const COMPASS = ["north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west"];
 const URGENCY = Object.keys(data.names).toSorted((a, b) => (a === "matched") - (b === "matched"));
@@ -46,21 +40,19 @@ function assetRow(row) {
 }
 
 function stretchRow(row) {
-  const what = QUANTITIES[row.quantity],
-    size = row.change == null ? "" : ` by up to ${fixed(Math.abs(1000 * row.change), 0)} mm`;
+  const [subject, up, down] = QUANTITIES[row.quantity];
+  const how = row.change == null ? up : `${fixed(Math.abs(1000 * row.change), 0)} mm ${row.change < 0 ? down : up}`;
   const where =
-    row.start == null || row.end == null
-      ? `over ${row.length} m`
-      : `from ${fixed(row.start, 0)} to ${fixed(row.end, 0)} m`;
-  const note = `${row.change < 0 ? OPPOSITES[row.quantity] : what}${size}, ${where}`;
+    row.start == null || row.end == null ? `over ${row.length} m` : `${fixed(row.start, 0)} to ${fixed(row.end, 0)} m`;
+  const title = subject === "Wire" ? `Wire, track ${row.track}` : `Track ${row.track}`;
   return {
     ...row,
     kind: "movement",
     colour: data.colours.movement,
-    title: `Track ${row.track}`,
+    title,
     visit: true,
-    what,
-    note,
+    what: `${subject}: ${up}`,
+    note: `${how}, ${where}`,
   };
 }
 
@@ -75,6 +67,8 @@ const byChainage = {
   width: 9.5,
   order: (row) => (row.chainage == null ? null : row.line * 1e8 + row.chainage),
 };
+// Against an earlier survey, whose ids are mostly this one's, the owner's say more.
+const hasOwners = rows.some((row) => row.owner_id && row.reference_id && row.owner_id !== row.reference_id);
 const columns = [
   {
     title: "Change",
@@ -85,10 +79,8 @@ const columns = [
   },
   { title: "What", value: (row) => row.title, width: 12 },
   { title: "Id", value: (row) => row.id, width: 12 },
-  { title: "Reference id", value: (row) => row.reference_id, width: 12 },
-  ...(rows.some((row) => row.owner_id && row.owner_id !== row.reference_id)
-    ? [{ title: "Owner's id", value: (row) => row.owner_id, paper: true }]
-    : []),
+  { title: "Reference id", value: (row) => row.reference_id, width: 12, paper: hasOwners },
+  ...(hasOwners ? [{ title: "Owner's id", value: (row) => row.owner_id, width: 12 }] : []),
   ...(rows.some((row) => row.line > 1) ? [{ title: "Line", value: (row) => row.line, width: 5 }] : []),
   byChainage,
   { title: "Offset (m)", value: (row) => row.offset, digits: 2, width: 7.5 },
@@ -110,7 +102,7 @@ const factsOf = (row) => [
   ],
   [
     row.distance != null && `${fixed(row.distance, 2)} m apart`,
-    row.tolerance != null && `${fixed(row.tolerance, row.course ? 3 : 2)} m is within the accuracy`,
+    row.tolerance != null && `tolerance ${fixed(row.tolerance, row.course ? 3 : 2)} m`,
     row.dz != null && `foot ${signed(row.dz, 2)} m`,
     row.height_change != null && `height ${signed(row.height_change, 2)} m`,
     row.lean_change != null && `lean changed by ${fixed(row.lean_change, 0)} mm/m`,

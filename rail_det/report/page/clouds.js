@@ -66,8 +66,8 @@ export async function sketchCloud(sketches, frame) {
 }
 
 /** A cloud, with what its pictures need: which points to colour, and how `tall` and `wide` they are. */
-export function sceneOf(points, kind, colour, { height, length, reach = 0 } = {}) {
-  const isOwn = ([x, y, z]) => z > 0.12 && (kind.stay || Math.hypot(x, y) < kind.viewRadius);
+export function sceneOf(points, kind, colour, { height, length, reach = 0, foot = [0, 0] } = {}) {
+  const isOwn = ([x, y, z]) => z > 0.12 && (kind.stay || Math.hypot(x - foot[0], y - foot[1]) < kind.viewRadius);
   const top = height ?? (Math.max(0, ...points.filter(isOwn).map(([, , z]) => z)) || kind.height);
   return {
     points,

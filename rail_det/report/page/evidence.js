@@ -53,6 +53,6 @@ async function scenesOf(row) {
     ...(row.was ? [{ place: inFrame(frame, east, north, row.id ? up : null), colour: BAD }] : []),
     ...(row.id ? [{ place: [0, 0, 0], colour: INK }] : []),
   ];
-  const scene = (points) => ({ ...sceneOf(points, data.classes[row.class], row.colour), feet });
-  return [before && scene(before), scene(now.points)].map((one) => one || null);
+  const scene = (points, foot) => ({ ...sceneOf(points, data.classes[row.class], row.colour, { foot }), feet });
+  return [HAS_BEFORE ? scene(before, feet[0].place) : null, scene(now.points)];
 }

@@ -33,7 +33,17 @@ export class Plan {
     byId("zoom-in").onclick = () => this.zoom(2);
     byId("zoom-out").onclick = () => this.zoom(0.5);
     byId("fit").onclick = () => this.fit();
-    whenResized(this.canvas, () => (this.isWhole ? this.fit() : this.redraw()));
+    whenResized(this.canvas, () => matchMedia("screen").matches && (this.isWhole ? this.fit() : this.redraw()));
+    addEventListener("beforeprint", () => this.drawWhole());
+    addEventListener("afterprint", this.redraw);
+  }
+
+  /** Paper gets the whole line, whatever the screen shows. */
+  drawWhole() {
+    const { centre, scale, isWhole, selected, redraw } = this;
+    Object.assign(this, { selected: null, redraw: () => {} }).fit();
+    this.draw();
+    Object.assign(this, { centre, scale, isWhole, selected, redraw });
   }
 
   get matrix() {
