@@ -16,8 +16,14 @@ from rail_det.report.text import publish_tables
 from rail_det.simulate.survey import simulate
 
 CONFIGS = Path(__file__).resolve().parents[2] / "configs" / "rail"
-# The floor: every dimension, on all cores, and nothing else.
-DECODE = "import sys, laspy\nfor path in sys.argv[1:]:\n for points in laspy.open(path).chunk_iterator(2_000_000): pass"
+# Decode these layers of each file on all cores, and do nothing else.
+DECODE = """import sys, laspy
+layers = laspy.DecompressionSelection(int(sys.argv[1]))
+for path in sys.argv[2:]:
+    for points in laspy.open(path, decompression_selection=layers).chunk_iterator(2_000_000): pass"""
+Layers = laspy.DecompressionSelection
+# What detect reads of a simulated scan, whose runs are numbered in its extra bytes.
+NEEDED = Layers.XY_RETURNS_CHANNEL | Layers.Z | Layers.FLAGS | Layers.CLASSIFICATION | Layers.ALL_EXTRA_BYTES
 
 
 def survey(out: Path, km: float, density: float = 1.0, runs: int = 1) -> Path:
@@ -63,7 +69,10 @@ def pointpillars(out: Path) -> Path:
 
 
 def trial(name: str, folder: Path, km: float, scans: list[Path], *options: object, repeats: int = 3) -> dict:
-    floor = measure(sys.executable, "-c", DECODE, *scans, repeats=3)
+    floor, least = (
+        measure(sys.executable, "-c", DECODE, int(layers), *scans, repeats=repeats)
+        for layers in (Layers.all(), NEEDED)
+    )
     out, cluster = folder / "result", options if "--workers" in options else ()
     costs = []
     for _ in range(repeats):  # each into an empty folder, as a survey's first run is
@@ -97,6 +106,7 @@ def trial(name: str, folder: Path, km: float, scans: list[Path], *options: objec
         "floor s/km": floor.seconds / km,
         "s/km": cost.seconds / km,
         "× floor": cost.seconds / floor.seconds,
+        "× needed fields": cost.seconds / least.seconds,
         "peak GB": cost.gigabytes,
         "clearance × floor": check.seconds / floor.seconds,
         "clearance GB": check.gigabytes,
@@ -113,6 +123,7 @@ def main(args: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("out/benchmark"))
     parser.add_argument("--km", type=float, default=5)
+    parser.add_argument("--repeats", type=int, default=3, help="of the first survey")
     parser.add_argument(
         "--checkpoint", type=Path, help="a full-size PointPillars; by default one is trained briefly"
     )
@@ -128,7 +139,7 @@ def main(args: list[str] | None = None) -> None:
     out, km = options.out, options.km
     folder = survey(out, km)
     scan = [folder / "scan.laz"]
-    rows = [trial(f"{km:g} km", folder, km, scan)]
+    rows = [trial(f"{km:g} km", folder, km, scan, repeats=options.repeats)]
     if not options.no_paper:
         model = options.checkpoint or pointpillars(out)
         rows.append(

@@ -9,8 +9,9 @@ from rail_det.catalogue import Catalogue
 from rail_det.evaluation.precision import IOU_THRESHOLDS
 from rail_det.formats.dataset import Dataset
 from rail_det.geometry.frames import transform
-from rail_det.prepare.cutters import CORE_LENGTH_M
-from rail_det.prepare.recipes import PAPER
+from rail_det.geometry.suppression import suppressed_by
+
+_SAME_OBJECT_M = 0.25  # between the feet that two pieces give one object
 
 
 def mean_and_deviation(values: Any, digits: int = 1) -> Any:
@@ -21,8 +22,6 @@ def mean_and_deviation(values: Any, digits: int = 1) -> Any:
 
 def labelled_objects(dataset: Dataset) -> pd.DataFrame:
     """One row for each object in each run, with its foot in the metric frame."""
-    # Where pieces overlap, an object counts in the one whose own stretch it stands on.
-    reach = np.inf if dataset.recipe == PAPER.name else CORE_LENGTH_M / 2
     rows = [
         (
             piece["run"],
@@ -30,14 +29,20 @@ def labelled_objects(dataset: Dataset) -> pd.DataFrame:
             one["points"],
             *one["box"][3:6],
             *transform(np.array(piece["map_from_piece"]), np.array(one["foot"]))[:2],
+            abs(one["foot"][0]),
         )
         for piece in dataset.pieces
         for one in piece["instances"]
-        if not one["ignored"] and abs(one["foot"][0]) <= reach
+        if not one["ignored"]
     ]
-    return pd.DataFrame(
-        rows, columns=["run", "class", "points", "long side", "short side", "height", "x", "y"]
+    table = pd.DataFrame(
+        rows, columns=["run", "class", "points", "long side", "short side", "height", "x", "y", "off middle"]
     )
+    # Where pieces overlap, an object counts in the one whose middle it is nearest to.
+    ranked = table.sort_values("off middle", kind="stable")
+    groups = ranked.groupby(["run", "class"]).ngroup()
+    once = suppressed_by(ranked[["x", "y"]].to_numpy(float), groups, _SAME_OBJECT_M) < 0
+    return ranked[once].sort_index().drop(columns="off middle").reset_index(drop=True)
 
 
 def runs_table(dataset: Dataset) -> pd.DataFrame:

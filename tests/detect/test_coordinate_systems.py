@@ -60,7 +60,8 @@ def test_a_files_own_shift_to_wgs_84_is_used(clean, tmp_path):
     )
     assert export(tmp_path / "out", tmp_path / "a.geojson")["accuracy_m"] == 3
     back = geopandas.read_file(tmp_path / "a.geojson").to_crs(UTM)
-    assert np.abs(shapely.get_coordinates(back.geometry) - clean[["x", "y"]].to_numpy()).max() < 0.2
+    paired = pair(shapely.get_coordinates(back.geometry), clean[["x", "y"]].to_numpy(), 0.2)[0]
+    assert len(paired) == len(back) == len(clean)
 
 
 @pytest.mark.parametrize(

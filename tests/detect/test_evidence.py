@@ -50,6 +50,9 @@ def test_neither_the_cuts_nor_the_log_change_the_assets(station, tmp_path, monke
     assert len(i) >= max(len(each.assets) for each in both)
     one, other = one.iloc[i].reset_index(), other.iloc[j].reset_index()
     listed = one["doubt"].isna()
-    assert one["class"].equals(other["class"]) and (one["score"] - other["score"])[listed].abs().max() < 0.08
+    apart = (one[["score", "x", "y"]] - other[["score", "x", "y"]]).abs()[listed]
+    cabinets = one["class"][listed] == "relay_cabinet"  # low and far out, so the ground found matters most
+    assert one["class"].equals(other["class"])
     assert (listed == other["doubt"].isna())[one["score"] > 0.88].all()
-    assert (one[["x", "y"]] - other[["x", "y"]])[listed].abs().max().max() < 0.02
+    assert (apart[~cabinets] < [0.02, 0.02, 0.02]).all(axis=None)
+    assert (apart[cabinets] < [0.15, 0.05, 0.05]).all(axis=None)

@@ -196,6 +196,7 @@ def test_the_laz_export_and_the_pieces_keep_the_attributes(tmp_path, form, crs):
         "own": 200,
     }
     fields = {name: rng.integers(top, size=len(XYZ)).astype("u2") for name, top in tops.items()}
+    fields["classification"] = fields["classification"].clip(2)  # 0 and 1 are unclassified, and get classes
     las = laspy.read(write_las(tmp_path / "a.laz", XYZ + np.append(shift, 0), crs, *form, **fields))
     las.header.global_encoding.gps_time_type = laspy.header.GpsTimeType.STANDARD
     las.write(tmp_path / "a.laz")

@@ -1,4 +1,3 @@
-import json
 import os
 from dataclasses import replace
 
@@ -16,7 +15,9 @@ from rail_det.detect.survey import detect
 from rail_det.detect.types import Detection
 from rail_det.formats.model import model_file
 from rail_det.formats.register import read_register
+from rail_det.geometry.frames import rotation_z
 from rail_det.prepare.inputs import Source
+from tests.detect.small import ROUTE, XYZ
 from tests.processes import rail_det
 from tests.support import SMALL, model_with, table_in, write_las
 
@@ -104,14 +105,9 @@ def test_the_epoch_chooses_among_checkpoints_and_not_the_files_times(tmp_path):
 
 
 def test_the_register_counts_any_place_as_it_counted_its_assets_also_at_a_junction(tmp_path):
-    route = read_register(SMALL[0].with_name("register")).routes[0][:, :2]
-    branch = route + np.outer(np.maximum(np.arange(len(route)) - 6, 0), [1.3, -0.4])
-    lines = [
-        {"type": "Feature", "geometry": {"type": "LineString", "coordinates": xy.tolist()}}
-        for xy in (route, branch[3:])
-    ]
-    (tmp_path / "log.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": lines}))
-    rail_det("detect", SMALL[0], "--trajectory", tmp_path / "log.geojson", "--out", tmp_path)
+    beyond = XYZ[XYZ[:, 1] < ROUTE[10, 1]] - [*ROUTE[10], 0]
+    branch = beyond @ rotation_z(0.5).T + [*ROUTE[10], 0]
+    rail_det("detect", write_las(tmp_path / "a.laz", np.vstack([XYZ, branch])), "--out", tmp_path)
     register = read_register(tmp_path)
     assert len(register.routes) > 1
     along = np.column_stack(register.chainage(register.assets[["x", "y"]].to_numpy()))
