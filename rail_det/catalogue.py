@@ -1,16 +1,23 @@
-"""The classes of asset, as data. To add a class, add an entry to ``CATALOGUE``.
+"""The classes of asset, as data: the built-in ones in ``CATALOGUE``, and those that users name.
 
 A model, a dataset and a register each store their own catalogue. An array of ``labels`` holds positions in the
 catalogue that it came with, and means nothing without it. Files and people name classes by ``name``.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, Literal
 
 from rail_det.errors import RailDetError
 
 FootFit = Literal["shaft", "post", "footprint", "anchor block"]
+
+MOST_CLASSES = 64
+# A name becomes a layer of a drawing and a key of the metric, so it holds nothing that those refuse.
+_NAME = re.compile(r"[^\W\d_]\w{0,39}")
+_OWN_COLOURS = ("#c98a00", "#3f9fd6", "#6f42c1", "#8c564b", "#7f7f00", "#d6336c", "#0b7285", "#555555")
+_OWN_SIZE_M = (0.6, 0.6, 3.0)  # until examples say better
 
 
 @dataclass(frozen=True)
@@ -31,7 +38,9 @@ class AssetClass:
     tied_to: str | None = None  # the class on which a stay ends; its box runs from its foot to there
 
     # Measuring the foot
-    foot_fit: FootFit = "post"
+    foot_fit: FootFit | None = (
+        "post"  # None if the measurer knows no such shape, and the detector's foot stands
+    )
 
     # Training and scoring
     peak_sigma_cells: float = 0.9  # of the foot's peak in the heat map
@@ -61,8 +70,34 @@ class AssetClass:
         return 15 if self.foot_fit == "shaft" else 63 + self.point_label
 
 
+def class_name(text: str) -> str:
+    """A user's words as the name of a class: "Lamp post" is ``lamp_post``."""
+    name = re.sub(r"[\s-]+", "_", text.strip().lower())
+    if not _NAME.fullmatch(name):
+        raise RailDetError(
+            f"{text!r} cannot name a class. Start with a letter, and use up to 40 letters, digits and blanks."
+        )
+    return name
+
+
+def _prefix_of(name: str) -> str:
+    """Two letters, so that its ids differ from a built-in class's at a glance."""
+    words = re.findall("[a-z]+", name)
+    return ("".join(word[0] for word in words) if len(words) > 1 else "".join(words))[:2].upper() or "X"
+
+
 def _as_tuples(value: Any) -> Any:
     return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
+
+
+def _next_marks(classes: Iterable[AssetClass]) -> dict[str, Any]:
+    """A label and a colour for one more class."""
+    label = 1 + max(entry.point_label for entry in (*classes, *CATALOGUE))
+    return {"point_label": label, "colour": _OWN_COLOURS[(label - len(CATALOGUE) - 1) % len(_OWN_COLOURS)]}
+
+
+def _post(name: str, classes: Iterable[AssetClass]) -> AssetClass:
+    return AssetClass(name, _prefix_of(name), typical_size_m=_OWN_SIZE_M, **_next_marks(classes))
 
 
 @dataclass(frozen=True)
@@ -98,7 +133,35 @@ class Catalogue:
 
     def extended(self, other: "Catalogue") -> "Catalogue":
         """These classes, and after them the other's that are not among them."""
-        return Catalogue((*self.classes, *(entry for entry in other if entry.name not in self)))
+        classes = list(self.classes)
+        for entry in other:
+            if entry.name not in self:
+                clashes = any(entry.point_label == known.point_label for known in classes)
+                classes.append(replace(entry, **_next_marks(classes)) if clashes else entry)
+        return Catalogue(tuple(classes))
+
+    def with_names(self, names: Iterable[str]) -> "Catalogue":
+        """These classes, and one for each name that is new. It is the built-in one or, failing that, a post."""
+        catalogue = self
+        for name in names:
+            if name in catalogue:
+                continue
+            if len(catalogue) >= MOST_CLASSES:
+                raise RailDetError(f"With {name!r} there are more classes than the limit of {MOST_CLASSES}.")
+            entry = CATALOGUE[name] if name in CATALOGUE else _post(name, catalogue)
+            catalogue = catalogue.extended(Catalogue((entry,)))
+        return catalogue
+
+    def upcoming(self) -> list[AssetClass]:
+        """As the next new classes will be, but for their names: one for each colour."""
+        classes = list(self.classes)
+        for _ in _OWN_COLOURS:
+            classes.append(_post("new", classes))
+        return classes[len(self) :]
+
+    def with_entry(self, entry: AssetClass) -> "Catalogue":
+        """With this in place of the class of its name."""
+        return Catalogue(tuple(entry if known.name == entry.name else known for known in self))
 
     def to_json(self) -> list[dict[str, Any]]:
         return [asdict(entry) for entry in self.classes]

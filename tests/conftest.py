@@ -6,6 +6,7 @@ from importlib.util import find_spec
 os.environ["PROJ_NETWORK"] = "OFF"
 
 import laspy
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import settings
@@ -13,7 +14,7 @@ from hypothesis import settings
 from rail_det.cli import main
 from rail_det.formats.register import read_register
 from rail_det.simulate.survey import simulate
-from tests.support import ROOT, command, ids_of, write_review
+from tests.support import ROOT, command, ids_of, write_las, write_review
 
 # The small environment has no torch.
 collect_ignore = [] if find_spec("torch") else ["finetune", "network", "plugin", "projects"]
@@ -31,6 +32,20 @@ def survey(tmp_path_factory):
 @pytest.fixture(scope="session")
 def four_runs(tmp_path_factory):
     return simulate(tmp_path_factory.mktemp("runs"), length=200, runs=4, seed=2, pose_error=0.025)
+
+
+@pytest.fixture(scope="session")
+def furnished(tmp_path_factory):
+    """420 m with lamp posts and signs."""
+    return simulate(tmp_path_factory.mktemp("furnished"), length=420, seed=3, world="furnished", density=0.6)
+
+
+@pytest.fixture(scope="session")
+def classified(furnished):
+    """Its scan with only a LAS class for each point."""
+    las = laspy.read(furnished.scan)
+    classes = np.where(las.label > 0, 64 + las.label, 0).astype("u1")
+    return write_las(furnished.scan.with_name("classified.laz"), las.xyz, classification=classes)
 
 
 @pytest.fixture(scope="session")

@@ -20,6 +20,7 @@ ROOT = Path(__file__).parent.parent
 RELEASED = ROOT / "tests" / "released"
 SMALL = RELEASED / "scan.laz", "--trajectory", RELEASED / "trajectory.csv"  # 13 assets along 240 m
 UTM = "EPSG:32631"
+FURNITURE = "--label-field", "classification", "--labels", "mast=65,Lamp post=69,sign=70"  # of ``classified``
 
 
 def command(*args, cwd=None, fails=False):
@@ -59,9 +60,7 @@ def assert_same_assets(found, expected, tolerance):
         a, b = (table.loc[table["class"] == name, ["x", "y", "z"]].to_numpy() for table in (found, expected))
         i, j = pair(a[:, :2], b[:, :2], 1.0)
         assert len(i) == len(b)
-        limit = tolerance if name == "mast" or tolerance < 0.002 else 0.3
-        assert np.abs(a[i] - b[j])[:, :2].max() <= limit
-        assert np.abs(a[i] - b[j])[:, 2].max() <= 2 * limit
+        assert (np.abs(a[i] - b[j]) <= [tolerance, tolerance, 2 * tolerance]).all()
 
 
 def arc(length, radius, heading=0.0, step=2.0, origin=(712_000.0, 5_792_000.0)):

@@ -14,6 +14,7 @@ from mmengine.registry import init_default_scope
 from mmengine.runner import Runner
 
 from rail_det.evaluation.precision import Result, score
+from rail_det.formats.dataset import read_dataset
 from rail_det.report.text import publish_tables
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -38,7 +39,7 @@ def in_training(data: Path) -> dict[str, float]:
             Result(one.labels[n], rng.random(20), one.boxes[n] + rng.uniform(0, 0.2, (20, 7)), one)
             for one, n in guesses
         ],
-        config.metainfo.classes,
+        read_dataset(data).catalogue.names,
         passes=10,
     )
     return {"an epoch's data loading": loaded - began, "the metric, ten passes": time.perf_counter() - loaded}

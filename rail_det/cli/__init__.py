@@ -43,7 +43,7 @@ app = _program(
         delivering.export,
         surveying.finetune,
     ),
-    *(research.simulate, research.partition, research.pipelines, research.prepare),
+    *(research.simulate, research.partition, research.pipelines, research.prepare, research.convert),
     help="Turn a laser scan from a train into a register of railway assets.",
     no_args_is_help=True,
 )

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from rail_det.catalogue import CATALOGUE
 from rail_det.errors import RailDetError
 
 if TYPE_CHECKING:
@@ -73,13 +72,23 @@ Model = Annotated[
     Path | None, Option(metavar="PATH", help="An ONNX model, a checkpoint, or the folder of either.")
 ]
 LabelField = Annotated[str, Option(metavar="NAME", help="The attribute that holds each point's class.")]
-UidField = Annotated[str, Option(metavar="NAME", help="The attribute that tells objects apart.")]
+UidField = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="The attribute that tells objects apart; by default 'uid'. Without one, or with 'none', they are clustered.",
+    ),
+]
 RunField = Annotated[
     str | None,
     Option(metavar="NAME", help="The attribute that tells runs apart; by default 'run', if there is one."),
 ]
 Labels = Annotated[
-    str | None, Option(metavar="CLASS=N,...", help="The label numbers, if they are not the catalogue's.")
+    str | None,
+    Option(
+        metavar="CLASS=N,...",
+        help="The classes and their labels, such as mast=65,lamp_post=69+70. Any name may be a class.",
+    ),
 ]
 Reference = Annotated[
     str, Option(metavar="FILE_OR_URL", help="A register, CSV, vector file, WFS or ArcGIS feature service.")
@@ -96,22 +105,28 @@ OnlyClass = Annotated[
 Layer = Annotated[str | None, Option(metavar="NAME", help="The reference's layer.")]
 
 
-def pairs_in(text: str | None, option: str) -> dict[str, str]:
+def _pairs(text: str | None, option: str) -> list[tuple[str, str]]:
     pairs = [item.rpartition("=") for item in text.split(",")] if text else []
     if not all(key.strip() and value.strip() for key, _, value in pairs):
         raise RailDetError(f"{option} takes pairs such as a=b,c=d.")
-    return {key.strip(): value.strip() for key, _, value in pairs}
+    return [(key.strip(), value.strip()) for key, _, value in pairs]
 
 
-def label_fields(label: str, uid: str, run: str | None, labels: str | None) -> "LabelFields":
+def pairs_in(text: str | None, option: str) -> dict[str, str]:
+    return dict(_pairs(text, option))
+
+
+def label_fields(label: str, uid: str | None, run: str | None, labels: str | None) -> "LabelFields":
     from rail_det.prepare.labels import LabelFields
 
-    numbers = pairs_in(labels, "--labels")
-    if not all(name in CATALOGUE and number.isdecimal() for name, number in numbers.items()) or len(
-        set(map(int, numbers.values()))
-    ) < len(numbers):
-        raise RailDetError(f"--labels gives each of {', '.join(CATALOGUE.names)} a whole number of its own.")
-    return LabelFields(label, uid, run, {name: int(number) for name, number in numbers.items()} or None)
+    numbers: dict[str, list[int]] = {}
+    for name, values in _pairs(labels, "--labels"):
+        if not all(value.strip().isdecimal() for value in values.split("+")):
+            raise RailDetError(
+                "--labels gives each class one or more whole numbers, such as mast=65,sign=70+71."
+            )
+        numbers.setdefault(name, []).extend(map(int, values.split("+")))
+    return LabelFields(label, uid, run, numbers or None)
 
 
 def reference_fields(

@@ -15,7 +15,7 @@ def simulate(
     runs: Annotated[int, Option(metavar="N", help="Passages of the train.")] = 1,
     seed: Annotated[int, Option(metavar="N")] = 0,
     world: Annotated[
-        str, Option(metavar="NAME", help="dutch, varied, training, held-out or foreign.")
+        str, Option(metavar="NAME", help="dutch, varied, training, held-out, foreign or furnished.")
     ] = "dutch",
     density: Annotated[float, Option(metavar="FACTOR", help="Times the scanner's own rate.")] = 1.0,
     spacing: Annotated[float | None, Option(metavar="M", help="Thin the cloud to this spacing.")] = None,
@@ -108,24 +108,49 @@ def prepare(
     half_width: opt.HalfWidth = 15.0,
     region: opt.Region = None,
     label_field: opt.LabelField = "label",
-    uid_field: opt.UidField = "uid",
+    uid_field: opt.UidField = None,
     run_field: opt.RunField = None,
     labels: opt.Labels = None,
     workers: opt.Workers = None,
     verbose: opt.Verbose = False,
 ) -> None:
     """Turn a labelled survey into a dataset to train on."""
+    from rail_det.evaluation.paper_tables import boxes_table
+    from rail_det.formats.dataset import read_dataset
     from rail_det.prepare.dataset import prepare
     from rail_det.prepare.inputs import Source
+    from rail_det.report.text import markdown
 
     source = Source(
         scans, trajectory, crs, trajectory_crs, half_width, opt.pairs_in(log_columns, "--log-columns"), region
     )
     fields = opt.label_fields(label_field, uid_field, run_field, labels)
     pieces = prepare(source, out, recipe, fields, workers, progress=True)
-    boxes = sum(not one["ignored"] for piece in pieces for one in piece["instances"])
+    runs = sorted({piece["run"] for piece in pieces})
+    print(f"{len(pieces)} pieces of runs {runs} in {out}. The objects, with median sizes in metres:\n")
+    print(markdown(boxes_table(read_dataset(out))))
+
+
+def convert(
+    checkpoint: Annotated[Path, Argument(metavar="CHECKPOINT", help="From mim train, or its work folder.")],
+    out: Annotated[Path, Option(metavar="FILE.onnx", help="The model file, or a folder for model.onnx.")],
+    data: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="A dataset to fit and check 8 bits on; by default the config's."),
+    ] = None,
+    exact: Annotated[bool, Option("--exact", help="Keep 32 bits: slower, and it needs no dataset.")] = False,
+    verbose: opt.Verbose = False,
+) -> None:
+    """Turn a checkpoint into an ONNX model, which detect runs faster and without torch."""
+    from rail_det.report.text import markdown
+
+    with needs_training_stack("convert"):
+        from rail_det.plugin.converting import convert
+    done = convert(checkpoint, out, data, exact, progress=True)
+    if len(done.figures):
+        print(f"On the validation pieces:\n\n{markdown(done.figures, 2)}\n")
     print(
-        f"{len(pieces)} pieces of runs {sorted({piece['run'] for piece in pieces})}, with {boxes} boxes, in {out}"
+        f"Wrote it in {done.kind}. Use it with: rail-det detect --model {done.model} --recipe {done.recipe}"
     )
 
 

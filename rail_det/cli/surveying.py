@@ -132,7 +132,7 @@ def finetune(
     trajectory_crs: opt.TrajectoryCrs = None,
     log_columns: opt.LogColumns = None,
     label_field: opt.LabelField = "label",
-    uid_field: opt.UidField = "uid",
+    uid_field: opt.UidField = None,
     run_field: opt.RunField = None,
     labels: opt.Labels = None,
     verbose: opt.Verbose = False,

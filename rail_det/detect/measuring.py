@@ -104,7 +104,7 @@ def fit_foot(scan: PieceScan, detection: Detection) -> Detection:
         transform(scan.levelled.map_from_piece, np.array(detection.proposal)),
         _class_of(scan, detection).foot_fit,
     )
-    if (body := scan.measured(fit, guess)) is None:
+    if fit is None or (body := scan.measured(fit, guess)) is None:
         guessed = _SIZES if fit == "shaft" else ()
         return replace(detection, foot=tuple(guess.tolist()), method="detector", guessed=guessed)
     if fit == "shaft":

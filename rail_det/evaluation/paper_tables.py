@@ -45,6 +45,15 @@ def labelled_objects(dataset: Dataset) -> pd.DataFrame:
     return ranked[once].sort_index().drop(columns="off middle").reset_index(drop=True)
 
 
+def boxes_table(dataset: Dataset) -> pd.DataFrame:
+    """Each class's count of objects, over all runs, and their median sizes."""
+    objects, names = labelled_objects(dataset).groupby("class"), list(dataset.catalogue.names)
+    sizes = objects[["long side", "short side", "height"]].median().reindex(names)
+    return pd.concat(
+        [objects.size().reindex(names, fill_value=0).rename("objects"), sizes], axis=1
+    ).reset_index()
+
+
 def runs_table(dataset: Dataset) -> pd.DataFrame:
     """Table 1. The log's trips stand beside the runs only if there are as many of each."""
     runs = dataset.run_points

@@ -22,16 +22,15 @@ def _shaft_errors(hits: pd.DataFrame, aims: pd.DataFrame) -> dict[str, np.ndarra
 def outcomes(assets: pd.DataFrame, truth: pd.DataFrame, half_width: float = 15.0) -> pd.DataFrame:
     """A row for each hit, miss and false asset. Hits have the foot's ``error``, its ``dz`` and ``radius_95``."""
     rows = []
-    for name in CATALOGUE.names:
+    for entry in CATALOGUE.with_names([*truth["class"], *assets["class"]]):
+        name = entry.name
         found, true = assets[assets["class"] == name], truth[truth["class"] == name]
         counted = (
             (true["points"] >= FEWEST_POINTS)
             & (true["offset"].abs() < half_width - _EDGE_M)
             & true["in_survey"]
         ).to_numpy()
-        i, j = pair(
-            found[["x", "y"]].to_numpy(float), true[["x", "y"]].to_numpy(float), CATALOGUE[name].hit_within_m
-        )
+        i, j = pair(found[["x", "y"]].to_numpy(float), true[["x", "y"]].to_numpy(float), entry.hit_within_m)
         hits, aims = found.iloc[i[counted[j]]], true.iloc[j[counted[j]]]
         dx, dy, dz = (hits[["x", "y", "z"]].to_numpy(float) - aims[["x", "y", "z"]].to_numpy(float)).T
         rows += [
@@ -106,7 +105,9 @@ def shaft_figures(rows: pd.DataFrame) -> dict[str, float]:
 def table(rows: pd.DataFrame, by: str = "class") -> pd.DataFrame:
     groups = [
         name
-        for name in (CATALOGUE.names if by == "class" else sorted(rows[by].dropna().unique()))
+        for name in (
+            CATALOGUE.with_names(rows[by]).names if by == "class" else sorted(rows[by].dropna().unique())
+        )
         if (rows[by] == name).any()
     ]
     return pd.DataFrame([{by: name, **figures(rows[rows[by] == name])} for name in groups])

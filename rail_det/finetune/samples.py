@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from rail_det.catalogue import Catalogue
+from rail_det.catalogue import CATALOGUE, Catalogue
 from rail_det.cloud.agreement import compare_runs, in_agreement
 from rail_det.cloud.store import Store
 from rail_det.cloud.tiles import tiles_touching
@@ -17,7 +17,7 @@ from rail_det.formats.assets import BY_REVIEWER, POINTED_RADIUS_M, boxes, feet, 
 from rail_det.formats.dataset import Dataset, Objects, read_points, with_classes
 from rail_det.formats.register import Register
 from rail_det.formats.scans import Survey
-from rail_det.geometry.boxes import move_boxes
+from rail_det.geometry.boxes import box_around, move_boxes
 from rail_det.geometry.chainage import LinearReference
 from rail_det.geometry.frames import invert, transform
 from rail_det.geometry.polyline import Polyline
@@ -25,6 +25,7 @@ from rail_det.jobs.executors import Workers
 from rail_det.jobs.work import Work
 from rail_det.measure.feet import load_measurer
 from rail_det.network.augment import LabelledPiece
+from rail_det.prepare.clustering import standing_at
 from rail_det.prepare.cutters import CORE_LENGTH_M, Piece
 from rail_det.prepare.plan import plan_overlapping
 from rail_det.prepare.recipes import DEFAULT
@@ -96,9 +97,8 @@ def _sample(
         Trackside.on_the_map(piece.centre_lines, piece.track),
     )
     for n in np.flatnonzero(rows["method"] == BY_REVIEWER):  # a reviewer points at an asset only roughly
-        body = load_measurer().measure(
-            catalogue.classes[labels[n]].foot_fit, places[n], tiles.around, trackside
-        )
+        fit = catalogue.classes[labels[n]].foot_fit
+        body = fit and load_measurer().measure(fit, places[n], tiles.around, trackside)
         if body and np.hypot(*(body.foot - places[n])[:2]) < POINTED_RADIUS_M:
             places[n] = body.foot
     points = levelled.points
@@ -114,6 +114,10 @@ def _sample(
         np.full(len(rows), _ENOUGH_POINTS),
         rows["ignored"].to_numpy(bool),
     )
+    # A reviewer gives no box, and a class of their own has no other source for its size.
+    for n in np.flatnonzero(~rows["class"].isin(CATALOGUE.names) & np.isnan(objects.boxes).any(axis=1)):
+        if len(xyz := standing_at(points, objects.feet[n])):
+            objects.boxes[n] = box_around(np.vstack([xyz, objects.feet[n]]))
     return Sample(path, objects, trackside.in_piece(levelled.map_from_piece), place, length_m)
 
 

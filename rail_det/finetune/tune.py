@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from rail_det.catalogue import CATALOGUE, Catalogue
-from rail_det.detect.models import OnnxNetworks
+from rail_det.detect.models import open_onnx
 from rail_det.encoding.candidates import find
 from rail_det.errors import RailDetError
 from rail_det.evaluation.candidates import errors, judge
@@ -23,11 +23,12 @@ from rail_det.jobs.executors import Workers, progress_bar, start_workers
 from rail_det.jobs.work import Work, working_in
 from rail_det.network.detector import Detector
 from rail_det.network.export import load_detector, save_model
-from rail_det.network.tuning import train
+from rail_det.network.tuning import Lessons, train
 from rail_det.prepare.cutters import CORE_LENGTH_M, PIECE_LENGTH_M
 from rail_det.prepare.dataset import prepare
 from rail_det.prepare.inputs import Source
 from rail_det.prepare.labels import LabelFields
+from rail_det.prepare.own_classes import described
 from rail_det.prepare.recipes import DEFAULT
 from rail_det.report.text import markdown
 from rail_det.simulate.training_set import write_scene
@@ -40,6 +41,7 @@ _REHEARSAL = 3  # the run number of its simulated scenes, which no other dataset
 _HALF_CORE_M = CORE_LENGTH_M / 2
 _WINDOW_MARGIN_M = 2.0  # beyond the corridor, when a piece is scored
 _MODEL = "model.onnx"
+_NEW_THRESHOLD = 0.6  # of a class that the model did not have
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,9 @@ def _start(model: Path | None, out: Path, minutes: float) -> tuple[Detector, Mod
         )
     _outputs(out).check()
     path = model_file(model)
-    if (info := OnnxNetworks(path).info).recipe != DEFAULT.name:
+    if (info := open_onnx(path).info).pillars:
+        raise RailDetError(f"{path} is a pillar model, which only `mim train` can train further.")
+    if info.recipe != DEFAULT.name:
         raise RailDetError(
             f"{path} was trained with the {info.recipe} recipe, and finetune uses the default one."
         )
@@ -125,38 +129,60 @@ def _rehearsal(minutes: float, catalogue: Catalogue, work: Work, workers: Worker
     )
 
 
+def _with_classes(
+    start: tuple[Detector, ModelInfo], catalogue: Catalogue, trained_on: list[Sample]
+) -> tuple[Detector, ModelInfo]:
+    """The model with these classes. Each new one needs an example to learn from."""
+    detector, info = start
+    taught = np.concatenate([sample.objects.labels[~sample.objects.ignored] for sample in trained_on])
+    for label, entry in list(enumerate(catalogue))[len(info.catalogue) :]:
+        if label not in taught:
+            raise RailDetError(
+                f"There is no usable example of {entry.name} to learn from, outside the stretch that is held out. "
+                "Label about 15, spread along the line, or leave the class out."
+            )
+    thresholds = dict.fromkeys(catalogue.names, _NEW_THRESHOLD) | dict(info.thresholds)
+    return detector.with_classes(catalogue), replace(info, catalogue=catalogue, thresholds=thresholds)
+
+
+@dataclass(frozen=True)
+class _Line:
+    """What is learned from."""
+
+    samples: list[Sample]
+    catalogue: Catalogue  # of their labels: the model's classes, and after them the new ones
+    labelled: Sequence[str]  # the classes of which all that stands there is labelled
+    half_width: float
+    path: Path
+    what: str  # in words
+
+
+def _scores(before: pd.DataFrame, after: pd.DataFrame, labelled: Sequence[str]) -> pd.DataFrame:
+    counts = [
+        table[["missed", "false"]].add_suffix(when)
+        for table, when in ((before, " before"), (after, " after"))
+    ]
+    scores = pd.concat([before["assets"], *counts], axis=1)[before.index.isin(labelled)]
+    return pd.concat([scores, scores.sum().to_frame("all").T]).rename_axis("class").reset_index()
+
+
 def _tune(
-    start: tuple[Detector, ModelInfo],
-    split: tuple[list[Sample], list[Sample]],
-    simulated: list[Sample],
-    half_width: float,
-    what: str,
-    out: Path,
-    minutes: float,
-    progress: bool,
+    start: tuple[Detector, ModelInfo], line: _Line, out: Path, work: Work, minutes: float, progress: bool
 ) -> Tuned:
-    (detector, info), (trained_on, held_out) = start, split
-    before = _score(detector, held_out, info, half_width)
+    trained_on, held_out = split = _hold_out(line.samples, line.catalogue, line.path)
+    detector, info = _with_classes(start, line.catalogue, trained_on)
+    with start_workers(progress=progress) as workers:
+        lessons = Lessons(trained_on, _rehearsal(minutes, line.catalogue, work, workers), line.labelled)
+    before = _score(detector, held_out, info, line.half_width)
     with progress_bar(progress) as bar:
         row = bar.add_task("Training", total=100)
         steps = train(
             detector,
-            trained_on,
-            simulated,
+            lessons,
             60 * minutes,
             lambda done: bar.update(row, completed=int(100 * done), refresh=True),
         )
-    after = _score(detector, held_out, info, half_width)
-    scores = pd.concat(
-        [
-            before["assets"],
-            before[["missed", "false"]].add_suffix(" before"),
-            after[["missed", "false"]].add_suffix(" after"),
-        ],
-        axis=1,
-    )
-    scores.loc["all"] = scores.sum()
-    scores = scores.rename_axis("class").reset_index()
+    scores = _scores(before, _score(detector, held_out, info, line.half_width), line.labelled)
     metres = [round(sum({sample.place: sample.length_m for sample in part}.values())) for part in split]
     record = {
         "taught_m": metres[0],
@@ -164,17 +190,16 @@ def _tune(
         "steps": steps,
         "held_out": scores.to_dict("records"),
     }
+    learned = f"{metres[0]} m of {line.what}"
     with _outputs(out).writing(record) as drafts:
         save_model(
-            detector,
-            replace(info, learned_from=f"{info.learned_from}; then {metres[0]} m of {what}"),
-            drafts / _MODEL,
+            detector, replace(info, learned_from=f"{info.learned_from}; then {learned}"), drafts / _MODEL
         )
-    return Tuned(
-        out / _MODEL,
-        scores,
-        f"Trained on {metres[0]} m of {what}. On the {metres[1]} m held out:\n\n{markdown(scores)}",
+    new = ", ".join(line.catalogue.names[len(start[1].catalogue) :])
+    summary = (
+        f"Trained on {learned}{f', with the new classes {new}' * bool(new)}. On the {metres[1]} m held out:"
     )
+    return Tuned(out / _MODEL, scores, f"{summary}\n\n{markdown(scores)}")
 
 
 def finetune_on_review(
@@ -190,15 +215,26 @@ def finetune_on_review(
     """Learn from the chainages ``start`` to ``end`` of a reviewed register, and write ``model.onnx`` to ``out``."""
     out, register = Path(out), read_register(folder)
     base, stretch = _start(model, out, minutes), reviewed_stretch(register, start, end, folder)
-    survey, classes = surveyed(register_file(folder).parent, register, scans), base[1].catalogue
+    survey, known = surveyed(register_file(folder).parent, register, scans), base[1].catalogue
+    given = register.assets.loc[register.assets["chainage"].between(*stretch), "class"].unique()
+    classes = known.extended(register.catalogue.select(given))
     with working_in(out) as work:
         with start_workers(progress=progress) as workers:
-            split = _hold_out(from_review(register, survey, stretch, classes, work, workers), classes, folder)
-            simulated = _rehearsal(minutes, classes, work, workers)
-        what = f"a reviewed {'simulated ' * register.record['simulated']}survey"
-        return _tune(
-            base, split, simulated, register.record["settings"]["half_width"], what, out, minutes, progress
+            samples = from_review(register, survey, stretch, classes, work, workers)
+        for label, entry in enumerate(classes):
+            if entry.name not in (*known.names, *CATALOGUE.names, *register.record["model"]["classes"]):
+                classes = classes.with_entry(
+                    described(entry, label, [(one.path, one.objects) for one in samples])
+                )
+        line = _Line(
+            samples,
+            classes,
+            register.classes_in_use.names,
+            register.record["settings"]["half_width"],
+            folder,
+            f"a reviewed {'simulated ' * register.record['simulated']}survey",
         )
+        return _tune(base, line, out, work, minutes, progress)
 
 
 def finetune_on_labels(
@@ -209,14 +245,16 @@ def finetune_on_labels(
     model: Path | None = None,
     progress: bool = False,
 ) -> Tuned:
-    """Learn from labelled points, and write ``model.onnx`` to ``out``."""
+    """Learn from labelled points, and write ``model.onnx`` to ``out``. The model keeps its classes that they lack."""
     out = Path(out)
     base = _start(model, out, minutes)
-    classes = base[1].catalogue
     with working_in(out) as work:
         folder = work.folder("dataset")
         prepare(source, folder, labels=labels, progress=progress)
-        split = _hold_out(from_dataset(folder, read_dataset(folder), classes), classes, source.scans[0])
-        with start_workers(progress=progress) as workers:
-            simulated = _rehearsal(minutes, classes, work, workers)
-        return _tune(base, split, simulated, source.reach_m, "labelled points", out, minutes, progress)
+        dataset = read_dataset(folder)
+        classes = base[1].catalogue.extended(dataset.catalogue)
+        samples = from_dataset(folder, dataset, classes)
+        line = _Line(
+            samples, classes, dataset.catalogue.names, source.reach_m, source.scans[0], "labelled points"
+        )
+        return _tune(base, line, out, work, minutes, progress)

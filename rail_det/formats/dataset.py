@@ -26,7 +26,11 @@ def _from_version_1(infos: Content) -> Content:
 DATASET = Format("dataset", 2, {1: _from_version_1})
 
 
-class Instance(TypedDict):
+class _Flags(TypedDict, total=False):
+    implausible: bool  # it is ignored for the size of its box
+
+
+class Instance(_Flags):
     """A labelled object, in metres in its piece's frame."""
 
     label: int  # the position of its class in the dataset's catalogue
@@ -63,6 +67,7 @@ class Dataset:
     run_points: dict[str, int] = field(default_factory=dict)  # by run
     trips: list[TripFigures] = field(default_factory=list)
     clutter: list[str] = field(default_factory=list)  # the real clouds that were pasted in
+    remarks: list[str] = field(default_factory=list)  # on the labels that it was made from
 
 
 @dataclass
@@ -77,6 +82,10 @@ class Objects:
 
     def __getitem__(self, which: np.ndarray) -> "Objects":
         return Objects(*(values[which] for values in vars(self).values()))
+
+    @staticmethod
+    def joined(parts: "Sequence[Objects]") -> "Objects":
+        return Objects(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
     @staticmethod
     def of(instances: list[Instance]) -> "Objects":
@@ -163,5 +172,5 @@ def read_dataset(folder: Path) -> Dataset:
         [{"start": 0.0, "tracks": []} | piece for piece in infos["pieces"]],
         infos["simulated"],
         MetricFrame(**infos["frame"]) if infos.get("frame") else None,
-        **{key: infos[key] for key in ("scans", "run_points", "trips", "clutter") if key in infos},
+        **{key: infos[key] for key in ("scans", "run_points", "trips", "clutter", "remarks") if key in infos},
     )

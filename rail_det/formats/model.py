@@ -1,8 +1,8 @@
-"""A model file: both networks in ONNX, with their classes, recipe, thresholds and provenance as metadata."""
+"""A model file: networks in ONNX, with their classes, recipe, thresholds and provenance as metadata."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from rail_det.catalogue import CATALOGUE, Catalogue
@@ -12,6 +12,8 @@ from rail_det.formats.versions import Content, Format
 SHIPPED = Path(__file__).parent.parent / "models" / "default.onnx"
 MEASURER = SHIPPED.with_name("measurer.onnx")  # part of the program, and the same for every model
 INPUTS, OUTPUTS = ("occupancy", "views", "evidence"), ("maps", "verdicts")
+PILLAR_INPUTS, PILLAR_OUTPUTS = ("points", "counts", "cells", "canvas"), ("labels", "scores", "boxes")
+CHECKPOINT_SUFFIXES = (".pth", ".pt")
 _MOST_BYTES = 2 << 30
 
 
@@ -25,11 +27,28 @@ MODEL = Format("model", 2, {1: _from_version_1})
 
 
 @dataclass(frozen=True)
+class PillarSettings:
+    """What is done around the network of PointPillars or CenterPoint, as their config has it."""
+
+    bounds_m: Sequence[float]  # the lowest x, y and z, and the highest
+    pillar_m: Sequence[float]  # x, y and z
+    most_points: int  # in a pillar
+    most_pillars: int
+    least_score: float
+    most_boxes: int
+    # A box is suppressed by a better one of its class that it overlaps by more than this IoU in plan or, where
+    # there is a distance, by a better one of any class that is so near.
+    most_overlap: float = 0.0
+    least_distance_m: float | None = None
+
+
+@dataclass(frozen=True)
 class ModelInfo:
     catalogue: Catalogue  # in the order of the networks' outputs
     recipe: str  # that its training data was prepared with
     thresholds: Mapping[str, float]  # for each class, the score from which an asset enters the register
     learned_from: str
+    pillars: PillarSettings | None = None  # None for the light model
 
     def metadata(self) -> dict[str, str]:
         return {key: str(value) for key, value in MODEL.stamp.items()} | {
@@ -37,6 +56,7 @@ class ModelInfo:
             "recipe": self.recipe,
             "thresholds": json.dumps(dict(self.thresholds)),
             "learned_from": self.learned_from,
+            **({"pillars": json.dumps(asdict(self.pillars))} if self.pillars else {}),
         }
 
     @staticmethod
@@ -47,6 +67,7 @@ class ModelInfo:
             stored["recipe"],
             json.loads(stored["thresholds"]),
             stored["learned_from"],
+            PillarSettings(**json.loads(stored["pillars"])) if "pillars" in stored else None,
         )
 
 
@@ -63,6 +84,14 @@ def best_checkpoint(folder: Path) -> Path | None:
     return max(
         sorted(folder.glob("best_*.pth")) or sorted(folder.glob("epoch_*.pth")), key=epoch, default=None
     )
+
+
+def checkpoint_file(path: Path) -> Path:
+    """The checkpoint named, or the best in a folder from ``mim train``."""
+    found = best_checkpoint(path) if path.is_dir() else path
+    if found is None or found.suffix.lower() not in CHECKPOINT_SUFFIXES:
+        raise RailDetError(f"{path} is neither a checkpoint nor a folder that holds one.")
+    return model_file(found)
 
 
 def model_file(path: Path | None) -> Path:

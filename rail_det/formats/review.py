@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from rail_det.catalogue import Catalogue, class_name
 from rail_det.errors import RailDetError
 from rail_det.formats.assets import kind_of
 from rail_det.formats.crs import MetricFrame
@@ -36,12 +37,21 @@ class Decision:
     note: str = ""
     known_as: str = ""  # the id that its file gave the asset, where that turned out to have another
     edited_in: str = ""  # for an edit made in a GIS: which writing of which GeoPackage
+    new_class: bool = False  # the reviewer made the class, so it is no slip that the register lacks it
 
 
 @dataclass(frozen=True)
 class Review:
     register: str | None  # its id; a file of version 1 does not say
     decisions: list[Decision]
+
+
+def with_new_classes(catalogue: Catalogue, decisions: Iterable[Decision]) -> Catalogue:
+    """A register's classes, and those that reviewers made or added an asset of."""
+    names = [
+        one.asset_class for one in decisions if one.asset_class and (one.new_class or one.action == "add")
+    ]
+    return catalogue.with_names(name for name in names if name in catalogue or class_name(name) == name)
 
 
 def timestamp(time: datetime) -> str:
@@ -114,6 +124,7 @@ def _decision(stored: Content, fallback_id: str, frames: Mapping[str, MetricFram
         foot=_position(stored, "foot"),
         frame=frames[stored["frame"]] if stored.get("frame") else None,
         values=_values(stored) if stored.get("values") else {},
+        new_class=stored.get("new_class") is True,
         **{
             key: _text(stored, key)
             for key in ("asset", "undoes", "reviewer", "note", "known_as", "edited_in")

@@ -26,6 +26,15 @@ def box_around(xyz: np.ndarray) -> np.ndarray:
     return np.array([*centre, xyz[:, 2].min(), length, width, height, (yaw + np.pi / 2) % np.pi - np.pi / 2])
 
 
+def in_box(points: np.ndarray, box: np.ndarray, margin: float) -> np.ndarray:
+    """Whether each point, a row that starts with x, y and z, lies within a margin of the box."""
+    inside = np.abs(points[:, 0] - box[0]) < np.hypot(*box[3:5]) / 2 + 2 * margin
+    relative = points[inside, :3] - box[:3] - [0, 0, box[5] / 2]
+    relative[:, :2] = turned(relative[:, :2], -box[6])
+    inside[inside] = (np.abs(relative) < box[3:6] / 2 + margin).all(axis=1)
+    return inside
+
+
 def move_boxes(matrix: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     """Boxes in another frame. Their centres move exactly, and they stay upright."""
     lift = boxes[:, 5:6] / 2 * [0, 0, 1]

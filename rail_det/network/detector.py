@@ -23,6 +23,7 @@ _EASIER = 3  # negatives of a piece that are drawn at random, and not for being 
 _JITTER_M, _JITTER_FACTORS = 0.1, (1, 1, 2.5)  # of a positive about its foot
 _GROUND_JITTER_M = 0.08
 _LABEL_SMOOTHING, _VERIFIER_WEIGHT = 0.01, 3
+_NEW_CLASS_HANDICAP = 1.0  # of its logit, under the mean of the known classes
 
 
 class Detector(nn.Module):
@@ -44,6 +45,25 @@ class Detector(nn.Module):
         absent = self.load_state_dict(weights, strict=False).missing_keys
         return [key for key in absent if not key.endswith(("num_batches_tracked", "evidence.weight"))]
 
+    def with_classes(self, catalogue: Catalogue) -> "Detector":
+        """A copy for a catalogue that starts with this one's classes. The new ones start as unlikely everywhere."""
+        wider, known = Detector(catalogue, self.bfloat16), len(self.catalogue)
+        weights, fresh = self.state_dict(), wider.state_dict()
+        for head, first in (
+            ("proposer.head", known),
+            (f"verifier.head.{len(self.verifier.head) - 1}", 1 + known),
+        ):
+            for part in ("weight", "bias"):
+                old = weights[f"{head}.{part}"]
+                new = old[first - known : first].mean(dim=0) - (part == "bias") * _NEW_CLASS_HANDICAP
+                fresh[f"{head}.{part}"][:] = torch.cat(
+                    [old[:first], *[new[None]] * (len(catalogue) - known), old[first:]]
+                )
+        wider.load_state_dict(
+            weights | {key: fresh[key] for key in fresh if fresh[key].shape != weights[key].shape}
+        )
+        return wider.train(self.training)
+
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.proposer.head.weight.device)
 
@@ -61,12 +81,20 @@ class Detector(nn.Module):
     def run_verifier(self, views: np.ndarray, evidence: np.ndarray) -> np.ndarray:
         return self._run(self.verifier, views, evidence).cpu().numpy()
 
-    def losses(self, pieces: Sequence[LabelledPiece]) -> dict[str, Tensor]:
-        """The verifier learns from the proposer's own peaks, so its negatives are always the hardest."""
+    def losses(
+        self, pieces: Sequence[LabelledPiece], leniency: np.ndarray | None = None
+    ) -> dict[str, Tensor]:
+        """The verifier learns from the proposer's own peaks, so its negatives are always the hardest.
+
+        ``leniency`` is shaped (pieces, classes), for classes that a piece may hold without labels. At 1, to call its
+        background such a class is no error. Under 1 it is a small one, however sure the call.
+        """
         grid, heats = TRAINING_GRID, len(self.catalogue)
         maps = self._run(self.proposer, np.stack([grid.occupancy(piece.points) for piece in pieces]))
         targets = [map_targets(piece.objects, grid, self.catalogue) for piece in pieces]
         wanted, weights = (self._tensor(np.stack(arrays)) for arrays in zip(*targets, strict=True))
+        if leniency is not None:
+            weights[:, :heats] *= self._tensor(leniency == 0)[..., None, None] | (wanted[:, :heats] > 0)
         count = (wanted[:, :heats] == 1).sum().clamp(min=len(pieces))
         losses = {
             "loss_heat": (_focal(maps[:, :heats], wanted[:, :heats]) * weights[:, :heats]).sum() / count,
@@ -78,8 +106,13 @@ class Detector(nn.Module):
         ]
         views, evidence, labels, to_feet = (np.concatenate(arrays) for arrays in zip(*samples, strict=True))
         verdicts, classes = self._run(self.verifier, views, evidence), self._tensor(labels)
+        logits = verdicts[:, :-2]
+        if leniency is not None:
+            logits = _lenient(
+                logits, self._tensor(leniency.repeat(_PER_PIECE, axis=0) * (labels == 0)[:, None])
+            )
         errors = functional.cross_entropy(
-            verdicts[:, :-2], classes, ignore_index=UNSURE, label_smoothing=_LABEL_SMOOTHING, reduction="sum"
+            logits, classes, ignore_index=UNSURE, label_smoothing=_LABEL_SMOOTHING, reduction="sum"
         )
         misses = (verdicts[:, -2:] - self._tensor(to_feet)).abs().sum(dim=1) * (classes > 0)
         return losses | {
@@ -105,6 +138,15 @@ class Detector(nn.Module):
         labels, to_feet = verdict_targets(objects, places, self.catalogue)
         in_sites = (trackside.sites(places).rotations[:, :2, :2] @ to_feet[..., None])[..., 0]
         return *viewer.views(places, trackside), labels, in_sites
+
+
+def _lenient(logits: Tensor, shares: Tensor) -> Tensor:
+    """With these shares of each class's probability handed to the background."""
+    shares = shares.float().clamp(max=1 - _LABEL_SMOOTHING)
+    background = torch.cat([logits[:, :1], logits[:, 1:] + shares.log()], dim=1).logsumexp(
+        dim=1, keepdim=True
+    )
+    return torch.cat([background, logits[:, 1:] + (1 - shares).log()], dim=1)
 
 
 def _focal(logits: Tensor, wanted: Tensor) -> Tensor:

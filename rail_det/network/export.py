@@ -1,4 +1,4 @@
-"""Save the detector as ONNX, and load it back: the one file both detects and holds the weights to fine-tune."""
+"""Save networks as ONNX, and load the light ones back: the one file both detects and holds the weights to fine-tune."""
 
 import copy
 import io
@@ -19,7 +19,7 @@ from rail_det.network.detector import Detector
 from rail_det.network.layers import Measurer
 
 
-def _save(
+def save_network(
     network: torch.nn.Module,
     example: tuple[torch.Tensor, ...],
     names: tuple[Sequence[str], Sequence[str]],
@@ -55,13 +55,13 @@ def save_model(detector: Detector, info: ModelInfo, path: Path) -> None:
     )
     axes = {INPUTS[0]: {1: "rows", 2: "columns"}, INPUTS[1]: {0: "candidates"}, INPUTS[2]: {0: "candidates"}}
     axes |= {OUTPUTS[0]: {2: "half_rows", 3: "half_columns"}, OUTPUTS[1]: {0: "candidates"}}
-    _save(detector, example, (INPUTS, OUTPUTS), axes, info.metadata(), path)
+    save_network(detector, example, (INPUTS, OUTPUTS), axes, info.metadata(), path)
 
 
 def save_measurer(measurer: Measurer, metadata: dict[str, str], path: Path) -> None:
     example = torch.zeros(2, 3, PIXELS, PIXELS, SLABS), torch.zeros(2, HINTS)
     names = MEASURER_INPUTS, ("answers",)
-    _save(
+    save_network(
         measurer, example, names, {name: {0: "candidates"} for part in names for name in part}, metadata, path
     )
 

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from mmengine import Config
-from mmengine.runner import Runner
 
 from rail_det.errors import RailDetError
 from rail_det.formats.dataset import INFOS, read_dataset
 from rail_det.formats.files import digest, read_json, write_json
 from rail_det.formats.model import best_checkpoint
 from rail_det.jobs.work import cached
+from rail_det.plugin.runner import LOADERS, RailRunner
 
 MODELS = {
     "pointpillars": "pp_perm00",
@@ -20,7 +20,6 @@ MODELS = {
     "centerpoint-reduced": "cp_reduced",
     "light": "light",
 }
-LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
 
 
 def study_parser(description: str | None, out: str) -> argparse.ArgumentParser:
@@ -71,9 +70,9 @@ def _run(config: Config, folder: Path, trains: bool) -> dict[str, float]:
     if trains:
         if (folder / "last_checkpoint").exists():
             config.resume, config.load_from = True, None
-        Runner.from_cfg(config).train()
+        RailRunner.from_cfg(config).train()
         config.resume, config.load_from = False, str(best_checkpoint(folder))
-    return {key.removeprefix("rail/"): value for key, value in Runner.from_cfg(config).test().items()}
+    return {key.removeprefix("rail/"): value for key, value in RailRunner.from_cfg(config).test().items()}
 
 
 def run_experiment(config: Config, folder: Path, trains: bool = True) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""Hooks: pictures while validating, map coordinates when testing, and no checkpoint lost."""
+"""Hooks: map coordinates when testing, and guards for a training and its checkpoints."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,37 +11,8 @@ from mmengine.dist import all_gather_object, is_main_process, master_only
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
-from rail_det.catalogue import Catalogue
-from rail_det.formats.dataset import read_points
 from rail_det.geometry.frames import transform
 from rail_det.plugin.metric import predicted
-
-
-@HOOKS.register_module()
-class PictureHook(Hook):
-    """Draw the first few validation pieces that hold an asset, with labels and predictions."""
-
-    def __init__(self, count: int = 4, least_score: float = 0.3) -> None:
-        self.count, self.least_score, self.drawn = count, least_score, 0
-
-    def before_val(self, runner: Runner) -> None:
-        self.drawn = 0
-
-    @master_only
-    def after_val_iter(
-        self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Sequence[Det3DDataSample] = ()
-    ) -> None:
-        from rail_det.report.plots import draw_piece
-
-        for sample in outputs:
-            if self.drawn < self.count and len(sample.objects.labels):
-                labels, scores, boxes = predicted(sample.pred_instances_3d)
-                sure, source = scores >= self.least_score, Path(sample.path)
-                path = Path(runner.work_dir) / "pictures" / f"{source.stem}_epoch_{runner.epoch}.png"
-                catalogue = Catalogue.from_json(runner.val_dataloader.dataset.metainfo["catalogue"])
-                found = labels[sure], scores[sure], boxes[sure]
-                draw_piece(path, read_points(source), sample.objects, *found, catalogue)
-                self.drawn += 1
 
 
 @HOOKS.register_module()
@@ -50,10 +21,10 @@ class MapDetectionsHook(Hook):
 
     def __init__(self, least_score: float = 0.3) -> None:
         self.least_score = least_score
-        self.rows: list[np.ndarray] = []
+        self.rows: dict[str, np.ndarray] = {}  # by piece, as some come to two ranks so that each has as many
 
     def before_test(self, runner: Runner) -> None:
-        self.rows = [np.zeros((0, 5))]
+        self.rows = {}
 
     def after_test_iter(
         self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Sequence[Det3DDataSample] = ()
@@ -62,19 +33,47 @@ class MapDetectionsHook(Hook):
             if sample.repeat == 0:
                 labels, scores, boxes = predicted(sample.pred_instances_3d)
                 xyz = transform(np.array(sample.map_from_piece), boxes[:, :3])
-                self.rows.append(np.column_stack([xyz, labels, scores])[scores >= self.least_score])
+                self.rows[sample.path] = np.column_stack([xyz, labels, scores])[scores >= self.least_score]
 
     def after_test(self, runner: Runner) -> None:
         from rail_det.formats.crs import MetricFrame
         from rail_det.formats.vectors import write_points
 
-        rows = np.vstack(all_gather_object(np.vstack(self.rows)))
+        pieces = {path: own for rank in all_gather_object(self.rows) for path, own in rank.items()}
+        rows = np.vstack([np.zeros((0, 5)), *(pieces[path] for path in sorted(pieces))])
         metainfo = runner.test_dataloader.dataset.metainfo
         if (stored := metainfo["frame"]) is not None and is_main_process():
             frame, path = MetricFrame(**stored), Path(runner.work_dir) / "detections.gpkg"
             columns = {"class": np.array(metainfo["classes"])[rows[:, 3].astype(int)], "score": rows[:, 4]}
             write_points(path, frame.to_scan(rows[:, :3]), columns, frame.crs)
             runner.logger.info(f"{len(rows)} detections in map coordinates: {path}")
+
+
+@HOOKS.register_module()
+class SanityHook(Hook):
+    """Stop a training whose loss is not a number, and a test of a checkpoint that has other classes."""
+
+    def __init__(self) -> None:
+        self.trained_on: list[str] = []
+
+    def after_train_iter(
+        self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None
+    ) -> None:
+        if not outputs["loss"].isfinite().all():
+            raise SystemExit(
+                f"The loss became {outputs['loss'].item()} in epoch {runner.epoch + 1}, so training has stopped. "
+                "The checkpoints are from before that. Lower the learning rate, and go on with --resume."
+            )
+
+    def after_load_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
+        self.trained_on = list(checkpoint.get("meta", {}).get("dataset_meta", {}).get("classes", ()))
+
+    def before_test(self, runner: Runner) -> None:
+        if self.trained_on not in ([], list(runner.test_evaluator.dataset_meta["classes"])):
+            raise SystemExit(
+                "The checkpoint has other classes than the dataset. "
+                f"Test it with --cfg-options classes=[{','.join(self.trained_on)}]."
+            )
 
 
 @HOOKS.register_module()

@@ -25,30 +25,36 @@ OPTIMIZERS.register_module(module=Muon)
 
 @MODELS.register_module()
 class LightDetector(Base3DDetector):
-    """``classes`` are those of the dataset's ``metainfo``, by default all. ``window`` is what it is tested on.
+    """``classes`` are built-in names or a stored catalogue, which the runner sets. It is tested on ``window``.
 
-    ``start_from`` names a model file with the same classes, whose weights the training starts from.
+    ``start_from`` names a model file to start the training from. Its classes are these, or the first of them.
     """
 
     def __init__(
         self,
-        classes: list[str] | Catalogue | None = None,
+        classes: list[Any] | Catalogue | None = None,
         window: Window = WINDOW_M,
         bfloat16: bool = False,
         start_from: str | None = None,
         **options: Any,
     ) -> None:
         super().__init__(**options)
-        catalogue = (
-            classes if isinstance(classes, Catalogue) else CATALOGUE.select(classes or CATALOGUE.names)
-        )
-        self.detector, self.window = Detector(catalogue, bfloat16), window
+        if isinstance(classes, list):
+            classes = (
+                CATALOGUE.select(classes) if isinstance(classes[0], str) else Catalogue.from_json(classes)
+            )
+        self.detector, self.window = Detector(classes or CATALOGUE, bfloat16), window
         self.start_from = start_from
 
     def init_weights(self) -> None:
         """Training calls this, and testing does not."""
         if self.start_from is not None:
-            self.detector.load_state_dict(load_detector(Path(self.start_from)).state_dict())
+            start, catalogue = load_detector(Path(self.start_from)), self.detector.catalogue
+            if catalogue.names[: len(start.catalogue)] != start.catalogue.names:
+                raise SystemExit(
+                    f"The first classes must be those of {self.start_from}: {', '.join(start.catalogue.names)}."
+                )
+            self.detector.load_state_dict(start.with_classes(catalogue).state_dict())
 
     def extract_feat(self, batch_inputs: dict[str, list[Tensor]]) -> list:
         return [points.cpu().numpy() for points in batch_inputs["points"]]

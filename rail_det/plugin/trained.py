@@ -1,6 +1,8 @@
 """A checkpoint from ``mim train``, as a model for ``rail-det detect``."""
 
 import pickle
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,53 +15,26 @@ from torch import nn
 
 from rail_det.catalogue import CATALOGUE, Catalogue
 from rail_det.encoding.candidates import NetworksModel
-from rail_det.encoding.grid import Candidates, Window
-from rail_det.encoding.trackside import Trackside
+from rail_det.encoding.grid import Candidates
+from rail_det.encoding.pillars import BoxFinder
 from rail_det.errors import RailDetError, one_line
 from rail_det.formats.dataset import Objects
 from rail_det.formats.model import ModelInfo
-from rail_det.geometry.frames import turned
 from rail_det.plugin.metric import predicted
 from rail_det.plugin.models import LightDetector
 from rail_det.plugin.transforms import PackPiece, PillarPoints
-from rail_det.prepare.labels import foot_of
 
 _LIGHT_THRESHOLD, _PILLARS_THRESHOLD = 0.5, 0.3
-_BOX_MARGIN_M = 0.1
 
 
-class PillarsModel:
-    """PointPillars or CenterPoint. They give boxes only, and their heads do their own NMS."""
-
-    forks = False
-
-    def __init__(self, model: nn.Module, info: ModelInfo, reach_m: float) -> None:
-        self.model, self.info, self.reach_m = model, info, reach_m
-
-    @torch.no_grad()
-    def propose(self, points: np.ndarray, window: Window) -> Candidates:
-        piece = {"points": points, "objects": Objects.of([]), "repeat": 0}
-        piece |= dict.fromkeys(("path", "map_from_piece", "trackside"))
-        sample = self.model.test_step(pseudo_collate([PackPiece()(PillarPoints()(piece))]))[0]
-        labels, scores, boxes = predicted(sample.pred_instances_3d)
-        return Candidates(labels, scores, boxes[:, :3].copy(), boxes)
-
-    def verify(self, points: np.ndarray, trackside: Trackside, proposals: Candidates) -> Candidates:
-        """There is no verifier, so each box only gets a foot from the points in it."""
-        feet, classes = proposals.feet.copy(), self.info.catalogue.of_labels(proposals.labels)
-        for foot, box, asset_class in zip(feet, proposals.boxes, classes, strict=True):
-            near = points[(points[:, 3] > 0) & (np.abs(points[:, 0] - box[0]) < box[3]), :3]
-            inside = (np.abs(turned(near[:, :2] - box[:2], -box[6])) < box[3:5] / 2 + _BOX_MARGIN_M).all(
-                axis=1
-            )
-            foot[:] = foot_of(asset_class, near[inside], box)
-        return Candidates(proposals.labels, proposals.scores, feet, proposals.boxes)
-
-    def suppress(self, found: Candidates) -> Candidates:
-        return found
+@dataclass(frozen=True)
+class Checkpoint:
+    model: nn.Module
+    config: Config
+    info: ModelInfo
 
 
-def load_checkpoint(path: Path) -> NetworksModel | PillarsModel:
+def read_checkpoint(path: Path) -> Checkpoint:
     """The config comes from the checkpoint itself, as ``mim test`` overwrites the one in the work folder."""
     init_default_scope("mmdet3d")
     try:
@@ -87,6 +62,11 @@ def load_checkpoint(path: Path) -> NetworksModel | PillarsModel:
             dict.fromkeys(catalogue.names, _LIGHT_THRESHOLD if light else _PILLARS_THRESHOLD),
             f"{config.model.type}, trained for {config.test_dataloader.dataset.data_root}",
         )
+    except ImportError as error:
+        raise RailDetError(
+            f"{path} needs a module that its config imports ({one_line(error.__cause__ or error)}). "
+            "Put its folder on PYTHONPATH."
+        ) from error
     except (
         pickle.UnpicklingError,
         EOFError,
@@ -97,7 +77,24 @@ def load_checkpoint(path: Path) -> NetworksModel | PillarsModel:
         RuntimeError,
     ) as error:
         raise RailDetError(f"{path} is not a checkpoint of a rail-det config ({one_line(error)}).") from error
-    model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
-    if light:
-        return NetworksModel(model.detector, info, forks=False)
-    return PillarsModel(model, info, config.model.data_preprocessor.voxel_layer.point_cloud_range[4])
+    return Checkpoint(model.eval(), config, info)
+
+
+@torch.no_grad()
+def boxes_in(model: nn.Module, points: np.ndarray) -> Candidates:
+    """By MMDetection3D's own test step. ``points`` are a piece's, shaped (n, 4)."""
+    piece = {"points": points, "objects": Objects.of([]), "repeat": 0}
+    piece |= dict.fromkeys(("path", "map_from_piece", "trackside"))
+    sample = model.test_step(pseudo_collate([PackPiece()(PillarPoints()(piece))]))[0]
+    labels, scores, boxes = predicted(sample.pred_instances_3d)
+    return Candidates(labels, scores, boxes[:, :3].copy(), boxes)
+
+
+def load_checkpoint(path: Path) -> NetworksModel | BoxFinder:
+    checkpoint = read_checkpoint(path)
+    model = checkpoint.model.to("cuda" if torch.cuda.is_available() else "cpu")
+    if isinstance(model, LightDetector):
+        return NetworksModel(model.detector, checkpoint.info, forks=False)
+    voxels = checkpoint.config.model.data_preprocessor.get("voxel_layer")
+    reach = voxels.point_cloud_range[4] if voxels else np.inf
+    return BoxFinder(partial(boxes_in, model), checkpoint.info, forks=False, reach_m=reach)

@@ -10,12 +10,10 @@ from mmdet3d.registry import TRANSFORMS
 from mmdet3d.structures import Det3DDataSample, LiDARInstance3DBoxes
 from mmengine.structures import InstanceData
 
+from rail_det.encoding.pillars import pillar_points
 from rail_det.encoding.trackside import Trackside
 from rail_det.formats.dataset import Objects, read_points
 from rail_det.network.augment import LabelledPiece, augment
-
-# The stock voxel encoders crash on a piece without points, so every piece gets two in a far corner.
-_FILLER_POINTS = np.array([[-36.7, -15.1, 12.9], [-36.3, -15.1, 12.9]], np.float32)
 
 
 @TRANSFORMS.register_module()
@@ -41,12 +39,8 @@ class AugmentPiece(BaseTransform):
 
 @TRANSFORMS.register_module()
 class PillarPoints(BaseTransform):
-    """x, y and z of what is not ground, shuffled, because a pillar keeps only its first points."""
-
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
-        points = results["points"][results["points"][:, 3] > 0, :3]
-        order = np.random.default_rng(results["repeat"]).permutation(len(points))
-        return results | {"points": np.vstack([points.take(order, 0), _FILLER_POINTS])}
+        return results | {"points": pillar_points(results["points"], results["repeat"])}
 
 
 @TRANSFORMS.register_module()

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -22,18 +23,17 @@ from rail_det.formats.vectors import write_layer
 from rail_det.formats.versions import Format
 from rail_det.jobs.executors import start_workers
 from rail_det.jobs.work import working_in
+from rail_det.prepare.blocks import Block, Records, plan_blocks
 from rail_det.prepare.cutters import PIECE_LENGTH_M, Piece
 from rail_det.prepare.inputs import Inputs, Source
 from rail_det.prepare.plan import plan_abutting
 
 PIPELINE, CUTTERS, INDEX = "partition.json", "cutters.gpkg", "pieces.json"
-LENGTHS_M, MOST_PIECES = (
-    (10.0, 5000.0),
-    900,
-)  # PDAL keeps every piece's file open, and most systems allow 1,024
+LENGTHS_M, MOST_PIECES = (10.0, 5000.0), 3000
 PARTITION = Format("partition", 1)
 _WKT_FLAG = 16  # in a header's global encoding, whose lowest bit says standard GPS time
 _MARK = "RailDetPiece"
+_NEIGHBOUR_M = 0.01
 
 
 def _pdal_name(name: str) -> str:
@@ -85,47 +85,68 @@ def _writer_options(survey: Survey) -> dict[str, Any]:
     )
 
 
-def _pipeline(survey: Survey, count: int, copies: dict[Path, str]) -> list[dict[str, Any]]:
-    """One streaming pass: mark each point with its piece, and let each writer take its own.
+def _reader(records: Records, copies: dict[Path, str]) -> dict[str, Any]:
+    path = records.scan.path
+    if not records.scan.is_las:
+        return {"type": f"readers{path.suffix.lower()}", "filename": str(path.resolve())}
+    return {
+        "type": "readers.las",
+        "filename": copies.get(path, str(path.resolve())),
+        "start": records.start,
+        "count": records.count,
+        "use_eb_vlr": True,
+        "nosrs": True,
+    }
 
-    ``filters.crop`` would pass over the points once per piece, and put those on an edge in two.
+
+def _branch(
+    block: Block, neighbours: list[int], copies: dict[Path, str], options: dict[str, Any]
+) -> list[dict[str, Any]]:
+    """Read a block's records, mark each point with its piece, and let each writer take its own.
+
+    A point on an edge goes to one piece, as the blocks on both sides see both cutters. ``filters.crop`` would put
+    it in two.
     """
-    readers = [
-        {
-            "type": "readers.las",
-            "filename": copies.get(scan.path, str(scan.path.resolve())),
-            "use_eb_vlr": True,
-            "nosrs": True,
-        }
-        if scan.is_las
-        else {"type": f"readers{scan.path.suffix.lower()}", "filename": str(scan.path.resolve())}
-        for scan in survey.scans
-    ]
-    mark = [
+    name = f"block{block.pieces.start}"
+    readers = [_reader(one, copies) | {"tag": f"{name}_read{n}"} for n, one in enumerate(block.records)]
+    steps: list[dict[str, Any]] = [
         {"type": "filters.merge"},
         {"type": "filters.ferry", "dimensions": f"=>{_MARK}"},
-        {"type": "filters.assign", "value": f"{_MARK} = 0"},
         {
             "type": "filters.overlay",
             "dimension": _MARK,
             "datasource": CUTTERS,
-            "layer": "pieces",
+            "query": f"SELECT * FROM pieces WHERE piece IN ({', '.join(map(str, neighbours))}) ORDER BY piece",
             "column": "piece",
         },
+        *(
+            {"type": "writers.las", "filename": piece_file(n), "where": f"{_MARK} == {n}", **options}
+            for n in block.pieces
+        ),
     ]
-    options = _writer_options(survey)
-    writers = [
-        {
-            "type": "writers.las",
-            "filename": piece_file(n),
-            "where": f"{_MARK} == {n}",
-            "tag": f"piece{n}",
-            **options,
-        }
-        | ({"inputs": [f"piece{n - 1}"]} if n > 1 else {})
-        for n in range(1, count + 1)
+    inputs = [reader["tag"] for reader in readers]
+    for n, step in enumerate(steps):
+        step |= {"tag": f"{name}_step{n}", "inputs": inputs}
+        inputs = [step["tag"]]
+    return readers + steps
+
+
+def _pipeline(
+    survey: Survey, pieces: list[Piece], blocks: list[Block], copies: dict[Path, str]
+) -> list[dict[str, Any]]:
+    """PDAL streams the branches that lead to the last stage one after the other, and closes each when it is done."""
+    cutters, options, branches = (
+        shapely.STRtree([piece.cutter for piece in pieces]),
+        _writer_options(survey),
+        [],
+    )
+    for block in blocks:
+        near = cutters.query(cutters.geometries[np.array(block.pieces) - 1], "dwithin", _NEIGHBOUR_M)[1]
+        branches.append(_branch(block, (np.unique(near) + 1).tolist(), copies, options))
+    return [
+        *chain(*branches),
+        {"type": "filters.merge", "inputs": [branch[-1]["tag"] for branch in branches]},
     ]
-    return [*readers, *mark, *writers]
 
 
 def _needs_a_copy(scan: Scan) -> bool:
@@ -169,12 +190,13 @@ def partition(source: Source, out: Path, length: float = PIECE_LENGTH_M) -> list
     with working_in(out) as work, start_workers() as pool:
         store = Store.fill(inputs.survey, work, pool)
         plan = plan_abutting(inputs.trips_through(store, pool), source.reach_m, length)
-    pieces = [piece for piece in plan.pieces if store.part(tiles_touching(piece.cutter)).count]
-    if len(pieces) > MOST_PIECES:
-        raise RailDetError(
-            f"{len(pieces):,} pieces are more than the limit of {MOST_PIECES} in one pipeline. "
-            "Raise --length, or cut a --region at a time."
-        )
+        pieces = [piece for piece in plan.pieces if store.part(tiles_touching(piece.cutter)).count]
+        if len(pieces) > MOST_PIECES:
+            raise RailDetError(
+                f"{len(pieces):,} pieces are more than the limit of {MOST_PIECES:,} in one pipeline. "
+                "Raise --length, or cut a --region at a time."
+            )
+        blocks = plan_blocks(inputs.survey, pieces, pool)
 
     frame = inputs.survey.frame
     table = [
@@ -196,7 +218,7 @@ def partition(source: Source, out: Path, length: float = PIECE_LENGTH_M) -> list
     with outputs.writing({"frame": vars(frame), "pieces": rows}) as drafts:
         write_layer(drafts / CUTTERS, "pieces", table, cutters, "Polygon", frame.crs)
         write_layer(drafts / CUTTERS, "trips", trips, lines, "LineString", frame.crs)
-        write_json(drafts / PIPELINE, {"pipeline": _pipeline(inputs.survey, len(pieces), copies)})
+        write_json(drafts / PIPELINE, {"pipeline": _pipeline(inputs.survey, pieces, blocks, copies)})
         for scan in unreadable:
             _write_copy(inputs.survey, scan, drafts / copies[scan.path])
     return pieces

@@ -9,7 +9,7 @@ import shapely
 
 from rail_det.formats.assets import OWNER, Change, Row, added_row, owners, rows_of, table_of
 from rail_det.formats.register import Register, Reviewed
-from rail_det.formats.review import Decision
+from rail_det.formats.review import Decision, with_new_classes
 from rail_det.register.frames import into_frame
 from rail_det.register.ids import SAME_PLACE_M
 
@@ -135,6 +135,7 @@ def apply_decisions(register: Register, decisions: Sequence[Decision]) -> Regist
     }
     return replace(
         register.with_rows(list(rows.values())),
+        catalogue=with_new_classes(register.catalogue, decisions),
         absent=table_of(absent.values()),
         record=register.record | {"review": summary},
         reviewed=Reviewed(register, list(decisions), unapplied),

@@ -14,7 +14,7 @@ from rail_det.formats.assets import Row
 from rail_det.formats.edits import difference
 from rail_det.formats.files import digest
 from rail_det.formats.register import Register, RegisterFile
-from rail_det.formats.review import Decision, Review, timestamp
+from rail_det.formats.review import Decision, Review, timestamp, with_new_classes
 from rail_det.register.applying import apply_decisions, ids_today, in_own_frame
 from rail_det.register.frames import is_near
 from rail_det.register.ids import SAME_PLACE_M, new_id
@@ -71,7 +71,7 @@ def added_to(record: list[Decision], incoming: Sequence[Decision], register: Reg
         near = sorted(np.flatnonzero(apart < SAME_PLACE_M), key=apart.__getitem__)
         return next((listed[n]["id"] for n in near if is_meant(listed[n], decision)), None)
 
-    resolved: dict[str, str] = {}
+    catalogue, resolved = with_new_classes(current.catalogue, new), dict[str, str]()
     for n, (one, local) in enumerate(zip(new, in_own_frame(register, new), strict=True)):
         asset = resolved.get(one.asset) or id_today(one.asset)
         if not one.asset and (one.asset_class, one.place) in earlier_adds:
@@ -80,7 +80,7 @@ def added_to(record: list[Decision], incoming: Sequence[Decision], register: Reg
             asset = asset_at(one, local.place) or asset
             if one.action == "add":
                 asset = asset or new_id(
-                    register.catalogue[str(one.asset_class)], local.place[0], local.place[1], taken
+                    catalogue[str(one.asset_class)], local.place[0], local.place[1], taken
                 )
                 taken.add(asset)
         if one.asset:
@@ -96,8 +96,9 @@ def check_belongs(review: Review, record: list[Decision], register: Register, pa
             f"{path} is the review of another register than {home}. If that is an earlier survey of this line, "
             "apply the review there, and detect with --previous."
         )
+    catalogue = with_new_classes(register.catalogue, [*record, *review.decisions])
     for one in review.decisions:
-        if one.asset_class is not None and one.asset_class not in register.catalogue:
+        if one.asset_class is not None and one.asset_class not in catalogue:
             raise RailDetError(f"{path} names the class {one.asset_class!r}, which {home} does not have.")
     if (
         review.register is None

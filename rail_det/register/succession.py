@@ -10,6 +10,7 @@ import pandas as pd
 from rail_det.formats.assets import Row, feet, located, owners, rows_of, table_of
 from rail_det.formats.pictures import Pictures
 from rail_det.formats.register import Identity, Register
+from rail_det.formats.review import with_new_classes
 from rail_det.register.applying import REJECTED, apply_decisions
 from rail_det.register.frames import into_frame, is_near
 from rail_det.register.history import History
@@ -74,7 +75,7 @@ def succeed(register: Register, earlier: Sequence[History]) -> History:
 
     catalogue, first = register.catalogue, earlier[0].detected.identity.id
     for history in earlier:
-        catalogue = catalogue.extended(history.detected.catalogue)
+        catalogue = with_new_classes(catalogue.extended(history.detected.catalogue), history.decisions)
     # An added asset that no run has found is in the record of decisions, and needs no place here.
     absent = [
         row | {"review": "", "doubt": _ABSENT if row["doubt"] in ("", REJECTED) else row["doubt"]}

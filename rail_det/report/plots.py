@@ -21,17 +21,16 @@ def _save(figure: Figure, path: Path) -> None:
 
 def draw_piece(
     path: Path,
-    points: np.ndarray,
+    raised: np.ndarray,
     truth: Objects,
     labels: np.ndarray,
     scores: np.ndarray,
     boxes: np.ndarray,
     catalogue: Catalogue,
 ) -> None:
-    """A piece from above and from the side: labels are filled, predictions outlined."""
+    """A piece from above and from the side: labels are filled, predictions outlined. ``raised`` are its points."""
     figure = Figure(figsize=(13, 8.5), layout="constrained")
     plan, side = figure.subplots(2, 1, sharex=True, height_ratios=[2, 1])
-    raised = points[points[:, 3] > 0]
     for axes, column, name in ((plan, 1, "y (m)"), (side, 2, "z (m)")):
         axes.scatter(raised[:, 0], raised[:, column], s=0.6, c="0.45", linewidths=0)
         axes.set(aspect="equal", ylabel=name, xlim=(-38, 38))
@@ -48,7 +47,7 @@ def draw_piece(
     figure.legend(
         handles=handles,
         loc="outside upper center",
-        ncols=len(catalogue),
+        ncols=min(len(catalogue), 8),
         title="filled: labels; outlined: predictions",
     )
     _save(figure, path)

@@ -17,6 +17,7 @@ from rail_det.report.overhead import mast_sections, wire_diagrams
 from rail_det.report.rendering import (
     on_the_page,
     origin_of,
+    page_class,
     page_table,
     previews,
     render,
@@ -33,6 +34,7 @@ def _review_data(register: Register) -> dict[str, Any]:
     former = [*register.identity.aliases, *(one.known_as for one in decisions if one.known_as)]
     applied = in_force(register, decisions).values()
     lapsed = register.reviewed.unapplied if register.reviewed else {}
+    unnamed = register.catalogue.upcoming()
     return {
         "stamp": REVIEW.stamp,
         "register": register.identity.id,
@@ -47,6 +49,7 @@ def _review_data(register: Register) -> dict[str, Any]:
         "addedRadius": POINTED_RADIUS_M,
         "samePlace": SAME_PLACE_M,
         "beyondCorridor": BEYOND_CORRIDOR_M,
+        "newClass": {"entry": page_class(unnamed[0]), "colours": [entry.colour for entry in unnamed]},
     }
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 import shapely
 from pyproj import CRS
 
+from rail_det.catalogue import AssetClass
 from rail_det.formats import pictures, sketches
 from rail_det.formats.assets import feet
 from rail_det.formats.crs import horizontal
@@ -140,22 +141,23 @@ def render(template: str, register: Register, origin: np.ndarray, data: dict[str
         ),
         "pieces": [_picture(piece, origin) for piece in register.pictures.pieces],
         "halfWidth": register.record["settings"]["half_width"],
-        "classes": {
-            entry.name: {
-                "title": entry.title,
-                "prefix": entry.id_prefix,
-                "height": entry.typical_size_m[2],
-                "viewRadius": entry.view_radius_m,
-                "stay": entry.tied_to is not None,
-                "mast": entry.foot_fit == "shaft",
-            }
-            for entry in register.catalogue
-        },
+        "classes": {entry.name: page_class(entry) for entry in register.catalogue},
         "colours": values["colours"],
         "names": values["names"],
         "digits": digits_of(register),
     }
     return filled_in(template, register, data=data, modules={"imports": _modules()}, **values)
+
+
+def page_class(entry: AssetClass) -> dict[str, Any]:
+    return {
+        "title": entry.title,
+        "prefix": entry.id_prefix,
+        "height": entry.typical_size_m[2],
+        "viewRadius": entry.view_radius_m,
+        "stay": entry.tied_to is not None,
+        "mast": entry.foot_fit == "shaft",
+    }
 
 
 def origin_of(register: Register) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Cut the measurer's samples out of a scanned scene."""
 
+from typing import cast
+
 import numpy as np
 
 from rail_det.catalogue import CATALOGUE, FootFit
@@ -66,7 +68,7 @@ def foot_samples(
     cabinets = [asset for asset in scene.assets if CATALOGUE[asset.kind].foot_fit == "footprint"]
     for asset in scene.assets:
         if counts[asset.uid] >= _FEWEST_POINTS and 0 < asset.s < scene.line.length:
-            fit = CATALOGUE[asset.kind].foot_fit
+            fit = cast(FootFit, CATALOGUE[asset.kind].foot_fit)  # every built-in class has one
             row = [
                 one
                 for one in cabinets

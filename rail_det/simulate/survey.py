@@ -11,7 +11,7 @@ import pandas as pd
 from pyproj import CRS, Transformer
 from scipy.spatial import cKDTree
 
-from rail_det.catalogue import CATALOGUE
+from rail_det.catalogue import Catalogue
 from rail_det.errors import RailDetError
 from rail_det.formats.las import writing
 from rail_det.formats.outputs import OutputSet
@@ -71,10 +71,10 @@ def _header() -> laspy.LasHeader:
 class _Labeller:
     """Labels as a person draws them from above: the asset, and whatever shares its patch of ground."""
 
-    def __init__(self, assets: list[Asset]) -> None:
+    def __init__(self, assets: list[Asset], catalogue: Catalogue) -> None:
         self.assets = assets
         self.tree = cKDTree([asset.foot[:2] for asset in assets])
-        self.labels = np.array([0, *(CATALOGUE[asset.kind].point_label for asset in assets)], np.uint8)
+        self.labels = np.array([0, *(catalogue[asset.kind].point_label for asset in assets)], np.uint8)
 
     def uids(self, cloud: Cloud) -> np.ndarray:
         uids, (x, y) = cloud.uid.copy(), np.ascontiguousarray(cloud.xyz[:, :2].T)
@@ -239,7 +239,7 @@ def simulate(
     )
     later = NextYear(scene) if next_year else None
     flawed = Flaws.any(rng) if flaws else None
-    labeller, counts = _Labeller(scene.assets), np.zeros(len(scene.assets) + 1, int)
+    labeller, counts = _Labeller(scene.assets, WORLDS[world].catalogue), np.zeros(len(scene.assets) + 1, int)
     settings = {
         "length": length,
         "runs": runs,

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from rail_det.catalogue import CATALOGUE, Catalogue
 from rail_det.simulate import cabinets, clutter, poles, scanners, shafts, signals, vegetation
 from rail_det.simulate.shapes import Mesh, Rng
 
@@ -17,6 +18,7 @@ class Scatter:
     radius: float  # of the ground that it needs
     group: int = 3
     prototypes: int = 4
+    asset_class: str = ""  # under which it is labelled and listed in the truth, if it is
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,10 @@ class World:
     overgrown: float = 0.15  # the share of lines
     electrified: float = 1.0  # the share of lines
     detailed_wires: bool = True  # twin wires, overlaps, low bridges, and shorter spans on curves
+
+    @property
+    def catalogue(self) -> Catalogue:
+        return CATALOGUE.with_names(one.asset_class for one in self.clutter if one.asset_class)
 
 
 CLUTTER = (
@@ -212,4 +218,23 @@ FOREIGN = replace(
     cabinets_per_km=12,
 )
 
-WORLDS = {"dutch": DUTCH, "varied": VARIED, "training": TRAINING, "held-out": HELD_OUT, "foreign": FOREIGN}
+# A line whose lamp posts and signs are labelled, each of its own design: the case for users' own classes.
+_FURNITURE = (
+    Scatter(poles.lamp_post, 14, 2.8, 0.8, 1, 1000, "lamp_post"),
+    Scatter(poles.sign_post, 14, 2.3, 0.8, 1, 1000, "sign"),
+)
+FURNISHED = replace(
+    DUTCH,
+    clutter=(*_FURNITURE, *(one for one in CLUTTER if one.build not in {own.build for own in _FURNITURE})),
+    clutter_amount=0.7,
+    stations_per_km=0,
+)
+
+WORLDS = {
+    "dutch": DUTCH,
+    "varied": VARIED,
+    "training": TRAINING,
+    "held-out": HELD_OUT,
+    "foreign": FOREIGN,
+    "furnished": FURNISHED,
+}

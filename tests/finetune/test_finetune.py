@@ -1,16 +1,23 @@
 import json
+from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from rail_det.catalogue import CATALOGUE
+from rail_det.cli import main
+from rail_det.evaluation import truth
+from rail_det.finetune import tune
 from rail_det.finetune.samples import from_review
 from rail_det.formats.model import SHIPPED
 from rail_det.formats.register import surveyed
 from rail_det.jobs.executors import start_workers
 from rail_det.jobs.work import working_in
+from rail_det.network import tuning
 from rail_det.network.export import load_detector
-from tests.support import command, detect_into
+from tests.support import FURNITURE, command, detect_into, review
 
 
 def test_from_a_review_to_a_model_that_detect_uses(detected, assets, survey, tmp_path, refused):
@@ -63,18 +70,41 @@ def test_only_the_reviewed_stretch_is_learned_from(detected, register, tmp_path)
     assert sum(sample.length_m for sample in samples) == pytest.approx(end - start, abs=0.3)
 
 
-def test_from_labelled_points(survey, tmp_path):
-    command(
-        "rail-det",
-        "finetune",
-        survey.scan,
-        "--trajectory",
-        survey.trajectory,
-        "--out",
-        tmp_path,
-        "--minutes",
-        0.02,
+@pytest.fixture
+def steps(monkeypatch):
+    """Each look at the clock takes a second, so that a minute is 60 steps on any machine."""
+    monkeypatch.setattr(tuning, "time", SimpleNamespace(monotonic=count().__next__))
+    monkeypatch.setattr(tune, "_SCENES_A_MINUTE", 1)
+
+
+def test_new_classes_are_learned_from_points_without_ids_and_the_others_stay(
+    furnished, classified, tmp_path, steps
+):
+    scan = classified, "--trajectory", furnished.trajectory
+    assert (
+        main([*map(str, ("finetune", *scan, *FURNITURE, "--out", tmp_path / "model", "--minutes", 1.5))]) == 0
     )
-    record = json.loads((tmp_path / "finetune.json").read_text())
-    assert (record["taught_m"], record["held_out_m"]) == (243, 61)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["finetune.json", "model.onnx"]
+    record = json.loads((tmp_path / "model/finetune.json").read_text())
+    assert [row["class"] for row in record["held_out"]] == ["mast", "lamp_post", "sign", "all"]
+    assert sorted(path.name for path in (tmp_path / "model").iterdir()) == ["finetune.json", "model.onnx"]
+    # This is the line that it learned from. It shows that the loop learns, and nothing of other lines.
+    found = detect_into(tmp_path / "out", *scan, "--model", tmp_path / "model")
+    scores = truth.table(truth.outcomes(found, pd.read_csv(furnished.truth))).set_index("class")
+    assert scores.loc[["lamp_post", "sign"], ["recall %", "precision %"]].min(axis=None) >= 50
+    assert scores.loc[["mast", "tension_rod", "signal"], "missed"].sum() <= 1
+
+
+def test_a_class_that_was_added_in_review_gets_its_size_and_a_head(furnished, tmp_path, steps):
+    detect_into(line := tmp_path / "line", furnished.scan, "--trajectory", furnished.trajectory)
+    lamps = pd.read_csv(furnished.truth).query("`class` == 'lamp_post' and in_survey and abs(offset) < 15")
+    review(
+        line,
+        *(
+            ("add", "", {"class": "lamp_post", "place": xy})
+            for xy in (lamps[["x", "y"]] + 0.1).values.tolist()
+        ),
+    )
+    tuned = tune.finetune_on_review(line / "reviewed", tmp_path / "model", start=0, end=450, minutes=0.05)
+    entry = load_detector(tuned.model).catalogue["lamp_post"]
+    assert "new classes lamp_post" in tuned.summary and entry.foot_fit == "post"
+    assert entry.typical_size_m[2] == pytest.approx(lamps["height"].median(), rel=0.3)

@@ -1,3 +1,4 @@
+from functools import cache
 from itertools import permutations
 
 import pytest
@@ -8,14 +9,25 @@ from mmengine.registry import init_default_scope
 from tests.support import ROOT
 
 
+@cache
+def first_of(model):
+    return Config.fromfile(ROOT / f"configs/rail/{model}_perm00.py")
+
+
+@pytest.mark.parametrize("model", ["pp", "cp"])
+def test_the_papers_models_have_its_grid_and_no_velocity(model):
+    init_default_scope("mmdet3d")
+    built = MODELS.build(first_of(model).model)
+    assert built.data_preprocessor.voxel_layer.grid_shape[:2] == [736, 304]
+    assert not any("vel" in name for name, _ in built.named_parameters())
+
+
 @pytest.mark.parametrize("model", ["pp", "cp"])
 @pytest.mark.parametrize(("number", "order"), list(enumerate(permutations([1, 2, 3, 4]))))
 def test_each_permutation_builds_with_its_split(paper_data, model, number, order):
     config = Config.fromfile(ROOT / f"configs/rail/{model}_perm{number:02d}.py")
     init_default_scope("mmdet3d")
-    built = MODELS.build(config.model)
-    assert built.data_preprocessor.voxel_layer.grid_shape[:2] == [736, 304]
-    assert not any("vel" in name for name, _ in built.named_parameters())
+    assert config.model == first_of(model).model
     assert (config.randomness.seed, config.train_cfg.max_epochs, config.optim_wrapper.optimizer.type) == (
         number,
         3000,

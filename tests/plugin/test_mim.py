@@ -1,3 +1,5 @@
+"""The habits of MMDetection3D's users."""
+
 import json
 import shutil
 
@@ -6,90 +8,150 @@ import numpy as np
 import pytest
 import torch
 
+from rail_det.cli import main
+from rail_det.formats.dataset import read_dataset
 from rail_det.formats.register import read_register
-from tests.support import ROOT, command
+from rail_det.plugin import hooks
+from rail_det.plugin.dataset import in_stretch
+from tests.plugin.tools import on, tool
+from tests.support import FURNITURE, ROOT, SMALL, command
 
+CONFIGS = ROOT / "configs/rail"
 SHORT = [
-    "train_dataloader.dataset.indices=2",
-    "val_dataloader.dataset.indices=2",
-    "test_dataloader.dataset.indices=2",
+    *(f"{part}_dataloader.dataset.indices=2" for part in ("train", "val", "test")),
     "train_cfg.val_interval=1",
 ]
+ONCE = [*SHORT, "train_cfg.max_epochs=1"]
+
+
+def best(work):
+    return next(work.glob("best_*.pth"))
+
+
+def tested(work, out, *options):
+    """The figures of a work folder's own config and best checkpoint."""
+    tool("test.py", next(work.glob("*.py")), best(work), "--work-dir", out, *options)
+    return json.loads(next(out.glob("2*/2*.json")).read_text())
 
 
 def test_training_without_data_names_the_commands_that_make_some(tmp_path):
-    output = command("mim", "train", "mmdet3d", ROOT / "configs/rail/pp_perm07.py", cwd=tmp_path, fails=True)
-    assert "rail-det simulate" in output and "rail-det prepare" in output
+    with pytest.raises(SystemExit, match=r"(?s)rail-det simulate.*rail-det prepare"):
+        tool("train.py", CONFIGS / "pp_perm07.py", "--work-dir", tmp_path, "--cfg-options", *on(tmp_path))
 
 
-@pytest.mark.parametrize("name", ["pp_perm07", "cp_perm07"])
-def test_train_resume_test_and_detect(paper_data, survey, tmp_path, name, refused):
+def test_mim_trains_the_papers_model_past_empty_pieces_and_it_resumes(paper_data, tmp_path, monkeypatch):
     shutil.copytree(paper_data, tmp_path / "data/rail")
-    infos = json.loads((paper_data / "infos.json").read_text())
-    for piece in infos["pieces"][:4]:  # an empty piece must not crash a model
+    for piece in read_dataset(paper_data).pieces[:4]:  # each run's first
         (tmp_path / "data/rail" / piece["points"]).write_bytes(b"")
-    config, work = ROOT / f"configs/rail/{name}.py", tmp_path / "work_dirs" / name
+    config, work = CONFIGS / "pp_perm07.py", tmp_path / "work_dirs/pp_perm07"
     work.mkdir(parents=True)
     (work / "epoch_9.pth").write_text("earlier")
-
-    command(
-        "mim", "train", "mmdet3d", config, "--cfg-options", *SHORT, "train_cfg.max_epochs=1", cwd=tmp_path
-    )
+    command("mim", "train", "mmdet3d", config, "--cfg-options", *ONCE, cwd=tmp_path)
     assert [path.read_text() for path in work.glob("before_*/epoch_9.pth")] == ["earlier"]
-    assert list(work.glob("best_rail_mAP@0.5_epoch_1.pth")) and list(work.glob("pictures/*.png"))
-    first = torch.load(work / "epoch_1.pth")["state_dict"]
-    assert "resumed epoch: 1" in command(
-        "mim",
-        "train",
-        "mmdet3d",
+    assert best(work).name == "best_rail_mAP@0.5_epoch_1.pth" and list(work.glob("pictures/*.png"))
+    first = torch.load(work / "epoch_1.pth")
+    monkeypatch.chdir(tmp_path)
+    tool(
+        "train.py",
         config,
         "--resume",
         "--cfg-options",
         *SHORT,
         "train_cfg.max_epochs=2",
-        cwd=tmp_path,
+        "train_cfg.val_begin=9",
     )
-    second = torch.load(work / "epoch_2.pth")["state_dict"]
-    assert all(torch.isfinite(weights).all() for weights in second.values()) and any(
-        not first[key].equal(second[key]) for key in first
-    )
+    second = torch.load(work / "epoch_2.pth")
+    assert (first["meta"]["iter"], second["meta"]["iter"]) == (2, 4) and len(list(work.glob("before_*"))) == 1
 
-    everything = [
-        "custom_hooks.2.least_score=0",
-        "model.test_cfg.score_thr=0"
-        if name[0] == "p"
-        else "model.pts_bbox_head.bbox_coder.score_threshold=0",
-    ]
-    assert "rail/mAP@0.5" in command(
-        "mim",
-        "test",
-        "mmdet3d",
-        config,
-        "--checkpoint",
-        work / "epoch_2.pth",
-        "--cfg-options",
-        *SHORT,
-        *everything,
-        cwd=tmp_path,
-    )
-    detections = geopandas.read_file(work / "detections.gpkg")
-    assert (
-        detections.crs.to_epsg() == 32631
-        and np.abs(detections.total_bounds - [712_000, 5_792_000] * 2).max() < 300
-    )
 
-    options = [
-        "detect",
-        survey.scan,
-        "--trajectory",
-        survey.trajectory,
-        "--model",
-        work,
-        "--out",
-        tmp_path / "out",
-    ]
+def test_both_models_learn_and_a_test_gives_pictures_and_places_once(
+    learned, four_runs, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(
+        hooks, "all_gather_object", lambda own: [own, own]
+    )  # a second rank has the same piece
+    figures = tested(learned, tmp_path, "--show-dir", tmp_path / "shown", "--task", "lidar_det")
+    assert figures["rail/mast_AP@0.5"] > 60 and len(list((tmp_path / "shown").glob("*.png"))) == 1
+    detections = geopandas.read_file(tmp_path / "detections.gpkg")
+    assert detections.crs.to_epsg() == 32631 and not detections.duplicated(["class", "score"]).any()
+    true = (
+        geopandas.read_file(four_runs.truth).query("`class` == 'mast'")[["x", "y"]].astype(float).to_numpy()
+    )
+    surest = detections.query("`class` == 'mast'").nlargest(1, "score").get_coordinates().to_numpy()
+    assert np.hypot(*(true - surest).T).min() < 0.6
+
+
+@pytest.mark.parametrize("learned", ["pp_reduced"], indirect=True)
+def test_detect_takes_a_checkpoint_under_its_own_recipe(learned, tmp_path, refused):
+    options = [*map(str, ("detect", *SMALL, "--model", learned, "--out", tmp_path))]
     assert "Give --recipe paper" in refused(*options)
-    options += ["--recipe", "paper"]
-    command("rail-det", *options)
-    assert read_register(tmp_path / "out").record["model"]["name"].startswith("best_")
-    assert "sees 15.2 m" in refused(*options, "--half-width", 20)
+    assert "sees 15.2 m" in refused(*options, "--recipe", "paper", "--half-width", 20)
+    command("rail-det", *options, "--recipe", "paper")
+    assert read_register(tmp_path).record["model"]["name"].startswith("best_")
+
+
+@pytest.mark.parametrize("name", ["pp_perm00", "light"])
+def test_a_dataset_is_browsed(paper_data, tmp_path, name):
+    options = ["--output-dir", tmp_path, "--cfg-options", *on(paper_data, indices=2)]
+    tool("misc/browse_dataset.py", CONFIGS / f"{name}.py", *["--aug"] * (name == "light"), *options)
+    assert len(list(tmp_path.glob("*.png"))) == 2
+
+
+def test_a_loss_that_is_no_number_stops_the_training(paper_data, tmp_path):
+    options = [*on(paper_data), *ONCE, "model.bbox_head.loss_cls.loss_weight=nan"]
+    with pytest.raises(SystemExit, match="The loss became nan in epoch 1"):
+        tool("train.py", CONFIGS / "pp_reduced.py", "--work-dir", tmp_path, "--cfg-options", *options)
+    assert not list(tmp_path.glob("*.pth"))
+
+
+@pytest.fixture(scope="module")
+def own_data(furnished, classified, tmp_path_factory):
+    """One run, with classes of its own."""
+    out = tmp_path_factory.mktemp("own")
+    assert (
+        main(
+            [
+                *map(
+                    str,
+                    ("prepare", classified, "--trajectory", furnished.trajectory, *FURNITURE, "--out", out),
+                )
+            ]
+        )
+        == 0
+    )
+    return out
+
+
+def test_stretches_share_no_ground(own_data):
+    pieces = read_dataset(own_data).pieces
+    parts = [[piece["start"] for piece in in_stretch(pieces, *shares)] for shares in ((0, 0.5), (0.5, 1))]
+    assert min(parts[1]) - max(parts[0]) > 73.6 and sum(map(len, parts)) == len(pieces) - 1
+
+
+@pytest.mark.parametrize(
+    "config", ["configs/rail/cp_reduced.py", "configs/rail/light.py", "projects/own_model/config.py"]
+)
+def test_a_stock_config_takes_one_run_with_its_own_classes(
+    own_data, paper_data, tmp_path, monkeypatch, config
+):
+    monkeypatch.syspath_prepend(ROOT / "projects/own_model")
+    options = [*on(own_data, passes=1), "train_dataloader.dataset.indices=1", "train_cfg.max_epochs=2"]
+    tool(
+        "train.py",
+        ROOT / config,
+        "--work-dir",
+        tmp_path,
+        "--cfg-options",
+        *options,
+        "train_cfg.val_interval=2",
+        "param_scheduler=None",
+    )
+    assert "the first 60 %" in next(tmp_path.glob("2*/*.log")).read_text()
+    assert {"rail/mast_AP@0.5", "rail/lamp_post_AP@0.5"} <= set(tested(tmp_path, tmp_path / "test"))
+    assert main(["convert", str(tmp_path), "--out", str(tmp_path / "a.onnx"), "--exact"]) == 0
+    command("rail-det", "detect", *SMALL, "--model", tmp_path / "a.onnx", "--out", tmp_path / "line")
+    assert read_register(tmp_path / "line").record["model"]["classes"] == ["mast", "lamp_post", "sign"]
+    with pytest.raises(SystemExit, match=r"classes=\[mast,lamp_post,sign\]"):
+        tool(
+            "test.py", ROOT / config, best(tmp_path), "--work-dir", tmp_path, "--cfg-options", *on(paper_data)
+        )

@@ -10,7 +10,7 @@ from rail_det.catalogue import CATALOGUE
 from rail_det.evaluation.paper_tables import labelled_objects
 from rail_det.formats.dataset import read_dataset
 from rail_det.geometry.pairing import pair
-from rail_det.prepare.labels import objects_in
+from rail_det.prepare.objects import objects_in
 from tests.support import command, write_las
 
 
@@ -99,7 +99,7 @@ def test_one_id_far_apart_is_two_objects_and_two_ids_across_a_section_edge_are_o
     rod = np.linspace([0, 0, 0], [10, 0, 7], 100)
     numbers = np.repeat([1 << 32 | 7, 2 << 32 | 1, 1 << 32 | 7], [50, 50, 100])
     objects = objects_in(np.vstack([rod, rod + np.array([40, 0, 0])]), np.ones(200, int), numbers, CATALOGUE)
-    assert [len(xyz) for _, xyz in objects] == [100, 100]
+    assert [len(one.xyz) for one in objects] == [100, 100]
 
 
 def test_each_visit_to_a_region_is_a_trip(four_runs, tmp_path):

@@ -211,3 +211,23 @@ def test_a_review_never_replaces_what_it_is_not_of(line, tmp_path, refused, surv
         '{"format": "rail-det review", "version": 1, "decisions": {"M-0": {"verdict": "reject", "class": "mast"}}, "added": []}'
     )
     assert "another register" in refused("review", line, "--decisions", file)
+
+
+@in_both
+def test_a_reviewer_makes_a_class_and_gives_it_to_assets(page, line):
+    signal = ids_of(line, "signal")[0]
+    visit(page, line / "report.html")
+    for text in (HOSTILE, " Lamp post"):
+        page.fill("#new-class", text)
+        press(page, "Enter")
+    assert page.locator("[data-class]").count() == 5
+    choose(page, signal)
+    page.get_by_role("button", name="Lamp post").click()
+    press(page, "m 5 Shift+ArrowRight Enter")
+    page.reload()
+    assert page.locator("[data-total=lamp_post]").text_content() == "2"
+    assert sorted(asset[:2] for asset in apply(page, line).query("`class` == 'lamp_post'").index) == [
+        "LP",
+        "S-",
+    ]
+    assert visit(page, line / "reviewed/report.html").locator("[data-class]").count() == 5

@@ -1,5 +1,6 @@
 // The register's rows as the decisions in this browser leave them. `register/applying.py` has the last word.
 
+import { makeClass } from "page/classes.js";
 import { data, rowsOf } from "page/data.js";
 import { locate } from "page/line.js";
 
@@ -74,6 +75,7 @@ export class Assets {
 
   /** A row stays one object for as long as it is listed. Its `written` is the register's, and `decisions` its history. */
   refresh() {
+    for (const one of this.log.all.values()) if (one.class) makeClass(one.class);
     for (const [id, { inForce }] of this.log.byAsset) {
       const addition = !this.written.has(id) && inForce.find((one) => one.action === "add" && one.place && isHere(one));
       if (addition) this.written.set(id, addedRow(id, addition));

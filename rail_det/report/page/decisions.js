@@ -85,6 +85,7 @@ export class DecisionLog {
       time: new Date(Math.max(Date.now(), seen + 1)).toISOString(),
       frame: data.review.frame,
       ...signed,
+      ...(data.classes[decision.class]?.isNew && { new_class: true }),
       ...decision,
     };
   }

@@ -1,12 +1,12 @@
 // Read a saved review, or say why it cannot be.
 
+import { isSoundClass, prefixOf } from "page/classes.js";
 import { data } from "page/data.js";
 
 const ACTIONS = ["accept", "reject", "add", "edit", "link", "undo"];
 const TEXTS = ["id", "time", "frame", "undoes", "reviewer", "note"];
 
 const isPosition = (value) => Array.isArray(value) && [2, 3].includes(value.length) && value.every(Number.isFinite);
-const isClass = (name) => Object.hasOwn(data.classes, name);
 
 function isSound(one, frames) {
   if (!ACTIONS.includes(one?.action) || typeof one.asset !== "string") return false;
@@ -14,7 +14,7 @@ function isSound(one, frames) {
   return (
     TEXTS.every((key) => typeof (one[key] ?? "") === "string") &&
     [one.place, one.foot].every((value) => value == null || isPosition(value)) &&
-    (one.class == null || isClass(one.class)) &&
+    (one.class == null || isSoundClass(one)) &&
     (!one.time || Number.isFinite(Date.parse(one.time))) &&
     (!one.frame || Object.hasOwn(frames, one.frame))
   );
@@ -40,9 +40,9 @@ function fromVersion1({ decisions, added }, known) {
 
 /** Ids that a file lacks come from its content, so that a second load adds nothing. */
 function completed(one, id) {
-  const unnamed = one?.action === "add" && !one.asset && isClass(one.class);
+  const unnamed = one?.action === "add" && !one.asset && isSoundClass(one);
   const asset = unnamed
-    ? `${data.classes[one.class].prefix}-${hash(`${one.class} ${one.place}`).slice(1).toUpperCase()}`
+    ? `${prefixOf(one.class)}-${hash(`${one.class} ${one.place}`).slice(1).toUpperCase()}`
     : one?.asset;
   return { ...one, asset, id: one?.id || id, frame: one?.frame || data.review.frame };
 }

@@ -1,6 +1,7 @@
 // The register's page: it joins the table, the plan and the detail to the log of decisions.
 
 import { Assets, changesItsRow, colourOf, isListed, isOpen, positionOf, statusOf } from "page/assets.js";
+import { className, makeClass } from "page/classes.js";
 import { data } from "page/data.js";
 import { DecisionLog, store, stored, undoing } from "page/decisions.js";
 import { Detail } from "page/detail.js";
@@ -195,6 +196,15 @@ async function load({ target }) {
   target.value = "";
 }
 
+function newClass(text) {
+  const name = className(text);
+  if (!name) return say("A class's name starts with a letter, and has up to 40 letters, digits and blanks.");
+  makeClass(name);
+  if (task?.class) choose(name);
+  update();
+  say(`Give an asset the class "${data.classes[name].title}" with its button, or add one with M.`);
+}
+
 const moved = (decision) => record(...(decision ? [decision] : []));
 const choose = (name) => (task?.class ? showControls(Object.assign(task, { class: name })) : decide("accept", name));
 const actions = {
@@ -217,8 +227,10 @@ const once = (action) => (event) => {
   if (event.detail < 2) action();
 };
 for (const [id, action] of Object.entries(actions)) byId(id).onclick = once(action);
-for (const button of document.querySelectorAll("[data-class]"))
-  button.onclick = once(() => choose(button.dataset.class));
+byId("classes").onclick = (event) => {
+  const name = event.target.closest("[data-class]")?.dataset.class;
+  if (name) once(() => choose(name))(event);
+};
 byId("next").onclick = next;
 byId("back").onclick = back;
 byId("file").onchange = load;
@@ -233,9 +245,13 @@ byId("note").onblur = ({ target }) => {
   target.value = "";
   if (note && table.selected) record({ ...about(table.selected), action: "edit", note });
 };
-for (const id of ["note", "reviewer"]) {
+byId("new-class").onblur = ({ target }) => {
+  if (target.value.trim()) newClass(target.value);
+  target.value = "";
+};
+for (const id of ["note", "reviewer", "new-class"]) {
   byId(id).onkeydown = ({ key, target }) => {
-    if (key === "Escape" && id === "note") target.value = "";
+    if (key === "Escape" && id !== "reviewer") target.value = "";
     if (key === "Enter" || key === "Escape") table.box.focus();
   };
 }
@@ -251,7 +267,10 @@ listenForShortcuts({
     ...{ j: next, ArrowDown: next, k: back, ArrowUp: back, "+": () => plan.zoom(2), "-": () => plan.zoom(0.5) },
     ...{ v: () => detail.enlarge(), n: () => byId("note").focus(), "/": () => byId("search").select() },
   },
-  classes: Object.keys(data.classes).map((name) => () => choose(name)),
+  classOf(digit) {
+    const name = Object.keys(data.classes)[digit - 1];
+    return name && (() => choose(name));
+  },
   seek: (text) => listing.seek(text),
   task: () => task,
   cancel: () => setTask(null),

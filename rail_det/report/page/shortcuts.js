@@ -7,10 +7,10 @@ const NEXT_DIGIT_MS = 800; // a digit that follows another so soon is part of a 
 const MAY_REPEAT = new Set(["j", "k", "ArrowDown", "ArrowUp", "+", "-"]);
 
 /**
- * `keys` has an action for each key, and `classes` one for each digit from 1. `seek` starts a search with some text.
+ * `keys` has an action for each key, and `classOf` gives the one for a digit, if any. `seek` starts a search with some text.
  * `task` gives the task that is under way, if there is one.
  */
-export function listenForShortcuts({ keys, classes, seek, task, cancel }) {
+export function listenForShortcuts({ keys, classOf, seek, task, cancel }) {
   let waiting = null; // a digit that may yet turn out to start a chainage
   const taken = () => {
     const digit = waiting?.digit;
@@ -18,10 +18,10 @@ export function listenForShortcuts({ keys, classes, seek, task, cancel }) {
     waiting = null;
     return digit;
   };
-  const settle = () => classes[taken() - 1]?.();
+  const settle = () => classOf(taken())?.();
 
   function typed(digit) {
-    if (waiting || !classes[digit - 1]) seek((taken() ?? "") + digit);
+    if (waiting || !classOf(digit)) seek((taken() ?? "") + digit);
     else waiting = { digit, timer: setTimeout(settle, NEXT_DIGIT_MS) };
   }
 
@@ -32,7 +32,7 @@ export function listenForShortcuts({ keys, classes, seek, task, cancel }) {
     if (own?.key?.(event)) return () => {};
     const action = own
       ? ({ Enter: () => own.confirm(), Escape: cancel, "+": keys["+"], "-": keys["-"] }[key] ??
-        (own.class && classes[key - 1]))
+        (own.class && classOf(key)))
       : /^\d$/.test(key) || (waiting && /^[.,+]$/.test(key))
         ? () => typed(key)
         : keys[key];
