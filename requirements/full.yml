@@ -48,6 +48,7 @@ dependencies:
   - mmengine ==0.10.7
   - openmim ==0.3.7 # PyPI's build drags in old pins
   - onnx ==1.16.2
+  - ml_dtypes ==0.5.1 # imported by onnxruntime's quantiser
   # imported by mmdet and mmdet3d
   - numba ==0.65.1
   - pycocotools ==2.0.11

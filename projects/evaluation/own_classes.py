@@ -1,4 +1,4 @@
-"""Learn lamp posts and signs from 1.5 km with a class for each point and no ids, and score them on another line."""
+"""Learn two classes from 1.5 km with a class for each point and no ids, and score them on another line."""
 
 import argparse
 import shutil
@@ -13,8 +13,7 @@ from rail_det.prepare.inputs import Source
 from rail_det.prepare.labels import NO_UID, LabelFields
 from rail_det.report.text import publish_tables
 from rail_det.simulate.survey import simulate
-
-LABELS = LabelFields(uid=NO_UID, numbers={"mast": 1, "lamp_post": 5, "sign": 6})
+from rail_det.simulate.worlds import FURNISHED
 
 
 def main(args: list[str] | None = None) -> None:
@@ -22,8 +21,12 @@ def main(args: list[str] | None = None) -> None:
     parser.add_argument("--out", type=Path, default=Path("out/own_classes"))
     parser.add_argument("--seed", type=int, default=90)
     parser.add_argument("--minutes", type=float, default=5.0)
+    parser.add_argument(
+        "--classes", nargs="+", default=["lamp_post", "sign"], choices=FURNISHED.labelled.values()
+    )
     options = parser.parse_args(args)
-    out = options.out
+    out, names = options.out, ["mast", *options.classes]
+    labels = LabelFields(uid=NO_UID, numbers={name: FURNISHED.catalogue[name].point_label for name in names})
     for n, (name, length) in enumerate((("labelled", 1500), ("other", 6000))):
         if not (out / name / "scan.laz").exists():
             simulate(out / name, length, seed=options.seed + n, world="furnished")
@@ -31,7 +34,7 @@ def main(args: list[str] | None = None) -> None:
         Source([out / name / "scan.laz"], out / name / "trajectory.csv") for name in ("labelled", "other")
     )
     shutil.rmtree(out / "model", ignore_errors=True)
-    tuned = finetune_on_labels(labelled, out / "model", LABELS, options.minutes)
+    tuned = finetune_on_labels(labelled, out / "model", labels, options.minutes)
     examples = (
         pd.read_csv(out / "labelled/truth.csv")
         .query("in_survey and abs(offset) < 15")["class"]

@@ -13,17 +13,18 @@ from rail_det.detect.models import open_onnx
 from rail_det.encoding.candidates import find
 from rail_det.errors import RailDetError
 from rail_det.evaluation.candidates import errors, judge
+from rail_det.finetune.rehearsal import lessons_for, rehearsal
 from rail_det.finetune.samples import CUT_MARGIN_M, Sample, from_dataset, from_review, reviewed_stretch
-from rail_det.formats.dataset import Dataset, read_dataset
+from rail_det.formats.dataset import read_dataset
 from rail_det.formats.model import ModelInfo, model_file
 from rail_det.formats.outputs import OutputSet
 from rail_det.formats.register import read_register, register_file, surveyed
 from rail_det.formats.versions import Format
-from rail_det.jobs.executors import Workers, progress_bar, start_workers
+from rail_det.jobs.executors import progress_bar, start_workers
 from rail_det.jobs.work import Work, working_in
 from rail_det.network.detector import Detector
 from rail_det.network.export import load_detector, save_model
-from rail_det.network.tuning import Lessons, train
+from rail_det.network.tuning import train
 from rail_det.prepare.cutters import CORE_LENGTH_M, PIECE_LENGTH_M
 from rail_det.prepare.dataset import prepare
 from rail_det.prepare.inputs import Source
@@ -31,17 +32,14 @@ from rail_det.prepare.labels import LabelFields
 from rail_det.prepare.own_classes import described
 from rail_det.prepare.recipes import DEFAULT
 from rail_det.report.text import markdown
-from rail_det.simulate.training_set import write_scene
 
 MINUTES = (0.02, 1440.0)
 _HELD_OUT_SHARE = 0.2
 _FEWEST_PIECES = 3
-_SCENES_A_MINUTE, _MOST_SCENES = 25, 600
-_REHEARSAL = 3  # the run number of its simulated scenes, which no other dataset uses
 _HALF_CORE_M = CORE_LENGTH_M / 2
 _WINDOW_MARGIN_M = 2.0  # beyond the corridor, when a piece is scored
 _MODEL = "model.onnx"
-_NEW_THRESHOLD = 0.6  # of a class that the model did not have
+_NEW_THRESHOLD = 0.7  # of a class that the model did not have
 
 
 @dataclass(frozen=True)
@@ -119,16 +117,6 @@ def _score(detector: Detector, samples: list[Sample], info: ModelInfo, half_widt
     return errors(rows, info.thresholds)
 
 
-def _rehearsal(minutes: float, catalogue: Catalogue, work: Work, workers: Workers) -> list[Sample]:
-    folder, count = work.folder("rehearsal"), int(np.clip(minutes * _SCENES_A_MINUTE, 2, _MOST_SCENES))
-    scenes = workers.run("Simulating", write_scene, [(seed, _REHEARSAL, folder) for seed in range(count)])
-    return from_dataset(
-        folder,
-        Dataset(CATALOGUE, DEFAULT.name, [piece for scene in scenes for piece in scene], True),
-        catalogue,
-    )
-
-
 def _with_classes(
     start: tuple[Detector, ModelInfo], catalogue: Catalogue, trained_on: list[Sample]
 ) -> tuple[Detector, ModelInfo]:
@@ -172,7 +160,8 @@ def _tune(
     trained_on, held_out = split = _hold_out(line.samples, line.catalogue, line.path)
     detector, info = _with_classes(start, line.catalogue, trained_on)
     with start_workers(progress=progress) as workers:
-        lessons = Lessons(trained_on, _rehearsal(minutes, line.catalogue, work, workers), line.labelled)
+        simulated = rehearsal(minutes, folder := work.folder("rehearsal"), workers)
+    lessons = lessons_for(trained_on, line.catalogue, line.labelled, folder, simulated)
     before = _score(detector, held_out, info, line.half_width)
     with progress_bar(progress) as bar:
         row = bar.add_task("Training", total=100)

@@ -23,17 +23,23 @@ _EASIER = 3  # negatives of a piece that are drawn at random, and not for being 
 _JITTER_M, _JITTER_FACTORS = 0.1, (1, 1, 2.5)  # of a positive about its foot
 _GROUND_JITTER_M = 0.08
 _LABEL_SMOOTHING, _VERIFIER_WEIGHT = 0.01, 3
+ADDED_HEAD = (
+    "verifier.added.head.3"  # the last layer for added classes, which has three more outputs than those
+)
 _NEW_CLASS_HANDICAP = 1.0  # of its logit, under the mean of the known classes
 
 
 class Detector(nn.Module):
-    def __init__(self, catalogue: Catalogue, bfloat16: bool = False) -> None:
-        """``bfloat16`` trains about twice as fast on processors that have it, and slower on the others."""
+    def __init__(self, catalogue: Catalogue, bfloat16: bool = False, added: int = 0) -> None:
+        """``bfloat16`` trains about twice as fast on processors that have it, and slower on the others.
+
+        ``added`` is how many of the classes came by ``with_classes``.
+        """
         super().__init__()
         self.catalogue = catalogue
-        self.proposer, self.verifier = Proposer(len(catalogue)), Verifier(len(catalogue))
+        self.proposer, self.verifier = Proposer(len(catalogue)), Verifier(len(catalogue), added)
         self.to(memory_format=torch.channels_last)
-        self.bfloat16 = bfloat16
+        self.bfloat16, self.per_piece = bfloat16, _PER_PIECE
         self.rng = np.random.default_rng(torch.initial_seed())
 
     def forward(self, occupancy: Tensor, views: Tensor, evidence: Tensor) -> tuple[Tensor, Tensor]:
@@ -47,21 +53,25 @@ class Detector(nn.Module):
 
     def with_classes(self, catalogue: Catalogue) -> "Detector":
         """A copy for a catalogue that starts with this one's classes. The new ones start as unlikely everywhere."""
-        wider, known = Detector(catalogue, self.bfloat16), len(self.catalogue)
-        weights, fresh = self.state_dict(), wider.state_dict()
-        for head, first in (
-            ("proposer.head", known),
-            (f"verifier.head.{len(self.verifier.head) - 1}", 1 + known),
-        ):
-            for part in ("weight", "bias"):
-                old = weights[f"{head}.{part}"]
-                new = old[first - known : first].mean(dim=0) - (part == "bias") * _NEW_CLASS_HANDICAP
-                fresh[f"{head}.{part}"][:] = torch.cat(
-                    [old[:first], *[new[None]] * (len(catalogue) - known), old[first:]]
-                )
-        wider.load_state_dict(
-            weights | {key: fresh[key] for key in fresh if fresh[key].shape != weights[key].shape}
-        )
+        known, more = len(self.catalogue), len(catalogue) - len(self.catalogue)
+        if not more:
+            return self
+        start = self.verifier.added or self.verifier
+        earlier = (
+            start.head[-1].out_features - 3 if self.verifier.added else 0
+        )  # classes that were added before
+        weights = self.state_dict() | start.state_dict(prefix="verifier.added.")
+        for part, handicap in (("weight", 0), ("bias", _NEW_CLASS_HANDICAP)):
+            heat, verdict = weights[f"proposer.head.{part}"], weights[f"{ADDED_HEAD}.{part}"]
+            new_heat, new_verdict = (
+                rows.mean(dim=0, keepdim=True) - handicap for rows in (heat[:known], verdict[1:-2])
+            )
+            weights[f"proposer.head.{part}"] = torch.cat([heat[:known], *[new_heat] * more, heat[known:]])
+            weights[f"{ADDED_HEAD}.{part}"] = torch.cat(
+                [verdict[: 1 + earlier], *[new_verdict] * more, verdict[-2:]]
+            )
+        wider = Detector(catalogue, self.bfloat16, earlier + more)
+        wider.load_state_dict(weights)
         return wider.train(self.training)
 
     def _tensor(self, array: np.ndarray) -> Tensor:
@@ -109,7 +119,7 @@ class Detector(nn.Module):
         logits = verdicts[:, :-2]
         if leniency is not None:
             logits = _lenient(
-                logits, self._tensor(leniency.repeat(_PER_PIECE, axis=0) * (labels == 0)[:, None])
+                logits, self._tensor(leniency.repeat(self.per_piece, axis=0) * (labels == 0)[:, None])
             )
         errors = functional.cross_entropy(
             logits, classes, ignore_index=UNSURE, label_smoothing=_LABEL_SMOOTHING, reduction="sum"
@@ -124,15 +134,15 @@ class Detector(nn.Module):
         self, points: np.ndarray, objects: Objects, trackside: Trackside, maps: np.ndarray
     ) -> tuple[np.ndarray, ...]:
         """Views and targets for the assets of a piece and for its hardest negatives."""
-        rng, grid = self.rng, TRAINING_GRID
+        rng, grid, count = self.rng, TRAINING_GRID, self.per_piece
         in_view = ~objects.ignored & (np.abs(objects.feet[:, :2]) < [-grid.left, -grid.bottom]).all(axis=1)
-        assets = rng.permutation(objects.feet[in_view])[: _PER_PIECE // 2]
+        assets = rng.permutation(objects.feet[in_view])[: count // 2]
         assets += rng.normal(0, _JITTER_M, assets.shape) * rng.choice(_JITTER_FACTORS, (len(assets), 1))
         peaks = decode(maps, grid, _LEAST_HEAT, _MOST_PEAKS + len(objects.labels)).feet
         peaks = peaks[verdict_targets(objects, peaks, self.catalogue)[0] == 0]
-        hardest = _PER_PIECE - len(assets) - _EASIER
-        anywhere = rng.uniform(-1, 1, (_PER_PIECE, 3)) * [-grid.left, -grid.bottom, 0]
-        places = np.vstack([assets, peaks[:hardest], rng.permutation(peaks[hardest:]), anywhere])[:_PER_PIECE]
+        hardest = count - len(assets) - _EASIER
+        anywhere = rng.uniform(-1, 1, (count, 3)) * [-grid.left, -grid.bottom, 0]
+        places = np.vstack([assets, peaks[:hardest], rng.permutation(peaks[hardest:]), anywhere])[:count]
         viewer = Viewer(points)
         places[:, 2] = viewer.ground_under(places) + rng.normal(0, _GROUND_JITTER_M, len(places))
         labels, to_feet = verdict_targets(objects, places, self.catalogue)

@@ -15,7 +15,7 @@ from rail_det.encoding.views import PIXELS, SLABS
 from rail_det.errors import RailDetError
 from rail_det.formats.model import INPUTS, OUTPUTS, ModelInfo
 from rail_det.measure.closeups import HINTS, MEASURER_INPUTS
-from rail_det.network.detector import Detector
+from rail_det.network.detector import ADDED_HEAD, Detector
 from rail_det.network.layers import Measurer
 
 
@@ -86,9 +86,9 @@ def load_measurer_network(path: Path) -> Measurer:
 
 def load_detector(path: Path) -> Detector:
     model = onnx.load(path)
-    detector = Detector(
-        ModelInfo.of({entry.key: entry.value for entry in model.metadata_props}, path).catalogue
-    )
-    if absent := detector.load_weights(_weights(model)):
+    weights, metadata = _weights(model), {entry.key: entry.value for entry in model.metadata_props}
+    added = len(weights[f"{ADDED_HEAD}.bias"]) - 3 if f"{ADDED_HEAD}.bias" in weights else 0
+    detector = Detector(ModelInfo.of(metadata, path).catalogue, added=added)
+    if absent := detector.load_weights(weights):
         raise RailDetError(f"{path} does not fit this release's network: it lacks {absent[0]}.")
     return detector

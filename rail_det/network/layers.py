@@ -11,6 +11,7 @@ from rail_det.measure.closeups import ANSWERS, HINTS
 
 _PRIOR_LOGIT = -5.0  # of a foot in a cell, before training
 _DROPOUT = 0.15
+_DEFERENCE = 0.5  # at 0 an added class ignores the other classes, and at 1 it gets only their background
 _EVIDENCE_GAIN = 4.0  # a few inputs must learn as fast as the towers' many
 
 
@@ -72,23 +73,36 @@ class Towers(nn.ModuleList):
 
 
 class Verifier(nn.Module):
-    """One verdict from a candidate's views and the track's evidence."""
+    """One verdict from a candidate's views and the track's evidence.
 
-    def __init__(self, classes: int) -> None:
+    The last ``added`` classes have a verifier of their own, which can learn fast from few examples while this one
+    stays as it is. It overrules this one the less easily, the surer this one is of an asset.
+    """
+
+    def __init__(self, classes: int, added: int = 0) -> None:
         super().__init__()
+        self.added = Verifier(added) if added else None
         self.towers = Towers()
         self.head = nn.Sequential(
             nn.Dropout(_DROPOUT),
             nn.Linear(Towers.FEATURES, 128),
             nn.ReLU(inplace=True),
-            nn.Linear(128, 1 + classes + 2),
+            nn.Linear(128, 1 + classes - added + 2),
         )
         # It starts at 0, which is also how the weights of a version 1 model, made without it, are completed.
         self.evidence = nn.Linear(EVIDENCE, 128, bias=False)
         nn.init.zeros_(self.evidence.weight)
 
     def forward(self, views: Tensor, evidence: Tensor) -> Tensor:
-        return self.head[2:](self.head[:2](self.towers(views)) + _EVIDENCE_GAIN * self.evidence(evidence))
+        own = self.head[2:](self.head[:2](self.towers(views)) + _EVIDENCE_GAIN * self.evidence(evidence))
+        if self.added is None:
+            return own
+        own, added = own.float(), self.added(views, evidence).float()
+        first = own[:, :-2].log_softmax(dim=1)
+        rest = first[:, :1]
+        odds = added[:, 1:-2] - added[:, :1] + _DEFERENCE * rest
+        to_foot = torch.lerp(own[:, -2:], added[:, -2:], rest.exp().detach())
+        return torch.cat([first, odds, to_foot], dim=1)
 
 
 class Measurer(nn.Module):

@@ -4,22 +4,27 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from rail_det.encoding.trackside import Sites, Trackside
-from rail_det.formats.dataset import Objects
+from rail_det.formats.dataset import Objects, instance
 from rail_det.geometry.boxes import box_around
 from rail_det.geometry.frames import rotation_z
 from rail_det.network.augment import LabelledPiece
+from rail_det.prepare.cutters import CORE_LENGTH_M
 from rail_det.prepare.own_classes import own_points
 
 _FEWEST_POINTS = 15
-_TRIES = 24  # places that are drawn for each copy
+_SLACK_M = 2.0
+_PLACES = 150  # that are tried in a piece
+_APART_M = 3.0  # between copies
+_LEAST_HEIGHT_M = 1e-3  # of a point that is not ground
 _NEAREST_M, _DISTANCE_SIGMA_M = 2.0, 2.0  # from a track, and about the example's own distance
-_FREE_M, _FREE_HEIGHTS_M, _MOST_IN_THE_WAY = (
+_FREE_M, _FREE_HEIGHTS_M, _EVERY = (
     0.9,
     (0.5, 5.0),
-    3,
-)  # no more points than that stand around a place
+    8,
+)  # around a place, none of every so many points is at such a height
 _TURNED_SHARE, _TURN_SIGMA_RAD = 0.4, 0.1  # those turn any way, and the others a little
 _WIDER, _TALLER = 1.3, 1.35  # at most, and as much narrower or lower
 _THINNED_SHARE, _LEAST_KEPT = 0.5, 0.3
@@ -27,7 +32,7 @@ _THINNED_SHARE, _LEAST_KEPT = 0.5, 0.3
 
 @dataclass(frozen=True)
 class Example:
-    label: int
+    label: int | None  # None for a decoy, which is pasted as background
     xyz: np.ndarray  # (n, 3), from its foot in its site's frame
     distance_m: float  # from its track
 
@@ -38,7 +43,8 @@ def _sites(trackside: Trackside, places: np.ndarray) -> Sites:
 
 
 def examples_in(piece: LabelledPiece, labels: Sequence[int]) -> Iterator[Example]:
-    objects = piece.objects
+    """Those in the middle of the piece, as its neighbours have the others."""
+    objects = piece.objects[np.abs(piece.objects.feet[:, 0]) <= CORE_LENGTH_M / 2 + _SLACK_M]
     objects = objects[
         np.isin(objects.labels, labels) & ~objects.ignored & np.isfinite(objects.boxes).all(axis=1)
     ]
@@ -56,37 +62,37 @@ def _varied(xyz: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return xyz * scales @ rotation_z(angle).T
 
 
-def _free_place(piece: LabelledPiece, example: Example, rng: np.random.Generator) -> np.ndarray | None:
-    """On the ground, about as far from a track as the example stood."""
-    heights = piece.points[:, 3]
-    ground = np.flatnonzero(heights == 0)
-    if not len(ground):
-        return None
-    places = piece.points[rng.choice(ground, _TRIES), :3].astype(float)
-    distances = _sites(piece.trackside, places).relations[:, 0]
-    wanted = example.distance_m + rng.normal(0, _DISTANCE_SIGMA_M)
-    x, y = piece.points[(heights > _FREE_HEIGHTS_M[0]) & (heights < _FREE_HEIGHTS_M[1]), :2].T
-    reach = _FREE_M + np.quantile(np.hypot(*example.xyz[:, :2].T), 0.5)
-    for n in np.argsort(np.abs(distances - wanted)):
-        in_the_way = np.count_nonzero((np.abs(x - places[n, 0]) < reach) & (np.abs(y - places[n, 1]) < reach))
-        if distances[n] > min(_NEAREST_M, example.distance_m) and in_the_way <= _MOST_IN_THE_WAY:
-            return places[n]
-    return None
+def _free_places(piece: LabelledPiece, half_length_m: float, rng: np.random.Generator) -> np.ndarray:
+    """On the ground, with nothing standing near."""
+    x, _, _, heights = piece.points.T
+    ground = np.flatnonzero((heights == 0) & (np.abs(x) < half_length_m))
+    places = piece.points[rng.choice(ground, _PLACES if len(ground) else 0), :3].astype(float)
+    standing = piece.points[(heights > _FREE_HEIGHTS_M[0]) & (heights < _FREE_HEIGHTS_M[1]), :2]
+    tree = cKDTree(standing[::_EVERY], balanced_tree=False)
+    return places[tree.query(places[:, :2], distance_upper_bound=_FREE_M)[0] > _FREE_M]
 
 
-def with_copies(piece: LabelledPiece, examples: Sequence[Example], rng: np.random.Generator) -> LabelledPiece:
-    """The piece with a copy of each example that finds room, in another size and turned."""
+def with_copies(
+    piece: LabelledPiece, examples: Sequence[Example], half_length_m: float, rng: np.random.Generator
+) -> LabelledPiece:
+    """The piece with a copy of each example that finds room, about as far from a track as the example stood."""
+    if not examples or not len(places := _free_places(piece, half_length_m, rng)):
+        return piece
+    sites, points, copies = _sites(piece.trackside, places), [piece.points], []
+    free = sites.relations[:, 0] > _NEAREST_M
     for example in examples:
-        if (foot := _free_place(piece, example, rng)) is None:
-            continue
+        if not free.any():
+            break
+        wanted = example.distance_m + rng.normal(0, _DISTANCE_SIGMA_M)
+        n = np.where(free, np.abs(sites.relations[:, 0] - wanted), np.inf).argmin()
+        free &= np.hypot(*(places - places[n])[:, :2].T) > _APART_M
         upright = _varied(example.xyz, rng)
-        xyz = upright @ _sites(piece.trackside, foot[None]).rotations[0] + foot
-        points = np.column_stack([xyz, upright[:, 2].clip(min=np.finfo(np.float32).eps)]).astype(np.float32)
-        box = box_around(np.vstack([xyz, foot]))
-        copy = Objects(
-            np.array([example.label]), box[None], foot[None], np.array([len(xyz)]), np.array([False])
-        )
-        piece = LabelledPiece(
-            np.vstack([piece.points, points]), Objects.joined([piece.objects, copy]), piece.trackside
-        )
-    return piece
+        xyz = upright @ sites.rotations[n] + places[n]
+        points.append(np.column_stack([xyz, upright[:, 2].clip(min=_LEAST_HEIGHT_M)]).astype(np.float32))
+        if example.label is not None:
+            copies.append(
+                instance(example.label, box_around(np.vstack([xyz, places[n]])), places[n], len(xyz), False)
+            )
+    return LabelledPiece(
+        np.vstack(points), Objects.joined([piece.objects, Objects.of(copies)]), piece.trackside
+    )

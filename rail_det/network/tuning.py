@@ -1,9 +1,11 @@
 """The training loop of a fine-tune: plain torch, for a set time."""
 
 import time
-from collections.abc import Callable, Sequence
+import timeit
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from functools import partial
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -11,13 +13,23 @@ import torch
 from rail_det.catalogue import CATALOGUE
 from rail_det.formats.dataset import Objects
 from rail_det.network.augment import LabelledPiece, augment
-from rail_det.network.detector import Detector
-from rail_det.network.pasting import Example, examples_in, with_copies
+from rail_det.network.detector import TRAINING_GRID, Detector
+from rail_det.network.optimiser import Muon
+from rail_det.network.pasting import Example, with_copies
 
-_LEARNING_RATE, _NEW_CLASS_RATE = 4e-4, 8e-4
-_COPIES = 3  # of examples of users' own classes, in each piece
-_SIMULATED_LENIENCY = 0.3  # the simulator's clutter may be of a user's class, but most of it is not
-_EACH = 2  # pieces of the line, and as many simulated ones, in a step
+
+class Regime(NamedTuple):
+    pieces: int  # of the line in a step, and as many simulated ones
+    candidates: int  # in a piece, that the verifier learns from
+    copies: int = 0  # of examples, that are pasted into a piece
+    decoys: int = 0
+
+
+# With examples of users' classes, the first share of the time adapts the known classes, and the rest is for those.
+_ADAPTING, _PASTING, _ADAPTING_SHARE = Regime(2, 22), Regime(1, 40, 12, 16), 0.15
+# To adapt known classes takes a nudge. A new one needs features that the verifier has learned to discard.
+_LEARNING_RATE, _ADDED_RATE = 4e-4, 2e-3
+_SIMULATED_LENIENCY = 0.1  # the simulator's clutter may be of a user's class, but most of it is not
 _WEIGHT_DECAY, _MOST_GRADIENT = 0.01, 10
 _WARM_UP_STEPS = 20
 _LAST_SHARE = 0.98  # of the cosine schedule, so that the rate never reaches 0
@@ -40,54 +52,97 @@ class Lessons:
     own: Sequence[Labelled]  # the line's pieces
     simulated: Sequence[Labelled]
     labelled: Sequence[str]  # the classes that the line's pieces have labels for
+    examples: Sequence[
+        Sequence[Example]
+    ] = ()  # of users' classes, in pools that are drawn from equally often
+    decoys: Sequence[Sequence[Example]] = ()  # simulated things that could be taken for those
 
 
-def _examples(lessons: Lessons, labels: list[int]) -> list[list[Example]]:
-    """Those of each class that has any."""
-    pieces = (one.load() for one in lessons.own if np.isin(one.objects.labels, labels).any())
-    found = [example for piece in pieces for example in examples_in(piece, labels)]
-    return list(filter(None, ([one for one in found if one.label == label] for label in labels)))
+def _bfloat16_is_faster() -> bool:
+    """torch takes it on any processor, and does not say which only emulate it."""
+
+    def seconds(dtype: torch.dtype) -> float:
+        conv, images = torch.nn.Conv2d(48, 48, 3, dtype=dtype), torch.ones(16, 48, 24, 24, dtype=dtype)
+        images = images.to(memory_format=torch.channels_last)
+        return min(timeit.repeat(lambda: conv(images).sum().backward(), number=1, repeat=4))
+
+    return not torch.cuda.is_available() and seconds(torch.bfloat16) < seconds(torch.float32)
+
+
+def _optimisers(detector: Detector) -> list[torch.optim.Optimizer]:
+    added = detector.verifier.added
+    others = [
+        weight for name, weight in detector.named_parameters() if not name.startswith("verifier.added.")
+    ]
+    optimisers = [torch.optim.AdamW(others, _LEARNING_RATE, weight_decay=_WEIGHT_DECAY, foreach=True)]
+    return optimisers + (
+        [Muon(added.parameters(), _ADDED_RATE, _WEIGHT_DECAY, detector.bfloat16)] if added else []
+    )
+
+
+def _drawn(pools: Sequence[Sequence[Example]], count: int, rng: np.random.Generator) -> list[Example]:
+    chosen = [pools[n] for n in rng.integers(len(pools), size=count)] if pools else []
+    return [pool[rng.integers(len(pool))] for pool in chosen]
+
+
+def _piece(sample: Labelled, copies: list[Example], rng: np.random.Generator) -> LabelledPiece:
+    piece = augment(sample.load(), rng, _TURN_RAD, _SHIFT_M, _DROPPED_SHARE)
+    return with_copies(piece, [copies[n] for n in rng.permutation(len(copies))], -TRAINING_GRID.left, rng)
+
+
+def _learn(detector: Detector, lessons: Lessons, regime: Regime, clock: Iterator[float]) -> int:
+    """A step for each share of its time that the clock gives. Returns their number."""
+    rng, own, simulated, names = detector.rng, lessons.own, lessons.simulated, detector.catalogue.names
+    labelled, built_in = np.isin(names, lessons.labelled), np.isin(names, CATALOGUE.names)
+    leniency = np.repeat(
+        [~labelled, ~built_in * np.where(labelled, _SIMULATED_LENIENCY, 1)], regime.pieces, axis=0
+    )
+    # Pieces with an asset of a rare class come up more often.
+    rarity = 1 / np.maximum(np.bincount(np.concatenate([sample.objects.labels for sample in own])), 1)
+    weights = np.array([rarity[sample.objects.labels].sum() + 1 / len(own) for sample in own])
+    optimisers, detector.per_piece, steps = _optimisers(detector), regime.candidates, 0
+    for steps, done in enumerate(clock, 1):
+        copies = partial(_drawn, lessons.examples, regime.copies, rng)
+        pieces = [
+            _piece(own[n], copies(), rng)
+            for n in rng.choice(len(own), regime.pieces, p=weights / weights.sum())
+        ]
+        # A decoy may be of a user's class, so it goes where the loss is lenient.
+        pieces += [
+            _piece(simulated[n], copies() + _drawn(lessons.decoys, regime.decoys, rng), rng)
+            for n in rng.choice(len(simulated), regime.pieces)
+        ]
+        detector.zero_grad()
+        torch.stack(list(detector.losses(pieces, leniency).values())).sum().backward()
+        torch.nn.utils.clip_grad_norm_(detector.parameters(), _MOST_GRADIENT)
+        share = min(1, steps / _WARM_UP_STEPS) * (1 + np.cos(np.pi * min(done, _LAST_SHARE))) / 2
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = share * optimiser.defaults["lr"]
+            optimiser.step()
+    return steps
 
 
 def train(detector: Detector, lessons: Lessons, seconds: float, report: Callable[[float], None]) -> int:
     """Learn the line's pieces among simulated ones, so that the rest is not forgotten. Returns the steps taken."""
-    rng = detector.rng = np.random.default_rng(0)
-    own, simulated, names = lessons.own, lessons.simulated, detector.catalogue.names
-    labelled, built_in = np.isin(names, lessons.labelled), np.isin(names, CATALOGUE.names)
-    examples = _examples(lessons, np.flatnonzero(labelled & ~built_in).tolist())
-    leniency = np.array([~labelled, ~built_in * np.where(labelled, _SIMULATED_LENIENCY, 1)]).repeat(
-        _EACH, axis=0
-    )
-    rate = _NEW_CLASS_RATE if examples else _LEARNING_RATE
+
+    def clock(start: float, end: float) -> Iterator[float]:
+        began, done = time.monotonic(), 0.0
+        while done < 1:
+            yield done
+            done = (time.monotonic() - began) / (seconds * (end - start))
+            report(start + min(done, 1) * (end - start))
+
+    detector.rng, detector.bfloat16 = np.random.default_rng(0), _bfloat16_is_faster()
     detector.to("cuda" if torch.cuda.is_available() else "cpu").train()
     for module in detector.modules():
         if isinstance(module, torch.nn.BatchNorm2d):
             module.eval()  # a few pieces would skew the statistics
-    optimiser = torch.optim.AdamW(detector.parameters(), rate, weight_decay=_WEIGHT_DECAY, foreach=True)
-    # Pieces with an asset of a rare class come up more often.
-    rarity = 1 / np.maximum(np.bincount(np.concatenate([sample.objects.labels for sample in own])), 1)
-    weights = np.array([rarity[sample.objects.labels].sum() + 1 / len(own) for sample in own])
-
-    def drawn() -> list[Example]:
-        classes = [examples[n] for n in rng.integers(len(examples), size=_COPIES)] if examples else []
-        return [one[rng.integers(len(one))] for one in classes]
-
-    began, steps = time.monotonic(), 0
-    while (done := (time.monotonic() - began) / seconds) < 1 or not steps:
-        optimiser.param_groups[0]["lr"] = (
-            rate * min(1, (steps + 1) / _WARM_UP_STEPS) * (1 + np.cos(np.pi * min(done, _LAST_SHARE))) / 2
-        )
-        batch = [own[n] for n in rng.choice(len(own), _EACH, p=weights / weights.sum())]
-        batch += [simulated[n] for n in rng.choice(len(simulated), _EACH)]
-        pieces = [
-            augment(with_copies(sample.load(), drawn(), rng), rng, _TURN_RAD, _SHIFT_M, _DROPPED_SHARE)
-            for sample in batch
-        ]
-        optimiser.zero_grad()
-        torch.stack(list(detector.losses(pieces, leniency).values())).sum().backward()
-        torch.nn.utils.clip_grad_norm_(detector.parameters(), _MOST_GRADIENT)
-        optimiser.step()
-        steps += 1
-        report(done)
-    detector.eval()
+    turn = _ADAPTING_SHARE if lessons.examples else 1
+    steps = _learn(detector, lessons, _ADAPTING, clock(0, turn))
+    if lessons.examples:
+        # Among so many pasted posts, the first verifier would learn to doubt masts.
+        for name, weight in detector.verifier.named_parameters():
+            weight.requires_grad_(name.startswith("added.") or not detector.verifier.added)
+        steps += _learn(detector, lessons, _PASTING, clock(turn, 1))
+    detector.requires_grad_().eval()
     return steps

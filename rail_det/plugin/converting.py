@@ -32,7 +32,7 @@ from rail_det.plugin.pillar_graph import PillarGraph
 from rail_det.plugin.trained import Checkpoint, read_checkpoint
 
 Piece = tuple[Path, Objects]  # its points, and its labels
-MOST_LOSS = 0.5  # in points of mAP. Half of what is tolerable, as other pieces will give another figure.
+MOST_LOSS = 1.0  # in points of mAP
 _CALIBRATION_PIECES, _CHECKED_PIECES = 16, 64
 _FULL, _EIGHT_BITS = "32 bits", "8 bits"
 

@@ -27,7 +27,7 @@ OPTIMIZERS.register_module(module=Muon)
 class LightDetector(Base3DDetector):
     """``classes`` are built-in names or a stored catalogue, which the runner sets. It is tested on ``window``.
 
-    ``start_from`` names a model file to start the training from. Its classes are these, or the first of them.
+    ``start_from`` names a model file with the same classes, whose weights the training starts from.
     """
 
     def __init__(
@@ -49,12 +49,12 @@ class LightDetector(Base3DDetector):
     def init_weights(self) -> None:
         """Training calls this, and testing does not."""
         if self.start_from is not None:
-            start, catalogue = load_detector(Path(self.start_from)), self.detector.catalogue
-            if catalogue.names[: len(start.catalogue)] != start.catalogue.names:
+            start = load_detector(Path(self.start_from))
+            if start.catalogue.names != self.detector.catalogue.names or start.verifier.added:
                 raise SystemExit(
-                    f"The first classes must be those of {self.start_from}: {', '.join(start.catalogue.names)}."
+                    f"{self.start_from} has other classes, or added ones. To add some, use rail-det finetune."
                 )
-            self.detector.load_state_dict(start.with_classes(catalogue).state_dict())
+            self.detector.load_state_dict(start.state_dict())
 
     def extract_feat(self, batch_inputs: dict[str, list[Tensor]]) -> list:
         return [points.cpu().numpy() for points in batch_inputs["points"]]

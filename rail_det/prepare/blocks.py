@@ -6,6 +6,7 @@ block of a few pieces reads only a few ranges, and the work grows no faster than
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,15 +14,26 @@ import pandas as pd
 from rail_det.cloud.tiles import TILE_M, tile_key, tiles_touching
 from rail_det.formats.crs import MetricFrame
 from rail_det.formats.scans import Scan, Shard, Survey, read_shard
+from rail_det.geometry.grids import ranges
 from rail_det.geometry.polyline import runs_of
 from rail_det.jobs.executors import Workers
 from rail_det.prepare.cutters import Piece
 
 _BATCH_POINTS = 50_000  # LAZ's usual chunk
+_MOST_TILES = (
+    2000  # a batch that lies in more is in no order, and a finer index of it would only fill the memory
+)
 _MARGIN_M = 0.1  # PDAL tests the cutters in the scan's CRS, where their sides may bend a little
 _SIZES = 2 ** np.arange(8)  # of a block. PDAL keeps its files open, and some systems allow only 256.
 # In the time that PDAL takes to read a point: to pass it by a writer, and to start a reader.
 _WRITER_COST, _READER_COST = 0.04, 200_000
+
+
+class Batch(NamedTuple):
+    """Some records that follow each other."""
+
+    points: int
+    tiles: np.ndarray  # the keys of those that they lie in
 
 
 @dataclass(frozen=True)
@@ -56,35 +68,40 @@ class _Index:
         ]
 
 
-def _batches(
-    shard: Shard, frame: MetricFrame, tiles: np.ndarray, owners: np.ndarray
-) -> list[tuple[int, np.ndarray]]:
-    """Each batch's size, and whether it has a point in a tile of each piece. ``owners`` are the tiles' pieces."""
+def _batches(shard: Shard, frame: MetricFrame) -> list[Batch]:
     batches = []
     for (x, y, _), _ in read_shard(shard, batch=_BATCH_POINTS):
         with np.errstate(invalid="ignore"):  # a point that is nowhere gets some tile, which does no harm
             keys = tile_key(*np.floor(frame.to_metres(np.column_stack([x, y])) / TILE_M).astype(np.int64).T)
-        touched = np.zeros(owners[-1] + 1, bool)
-        touched[owners[np.isin(tiles, pd.unique(keys))]] = True
-        batches.append((len(x), touched))
+        batches.append(Batch(len(x), pd.unique(keys)))
+    if any(len(batch.tiles) > _MOST_TILES for batch in batches):
+        counts, tiles = zip(*batches, strict=True)
+        return [Batch(sum(counts), pd.unique(np.concatenate(tiles)))]
     return batches
 
 
-def _indexes(survey: Survey, pieces: Sequence[Piece], workers: Workers) -> list[_Index]:
-    """From every record, as PDAL also cuts those that the store leaves out."""
-    tiles, shards = [tiles_touching(piece.cutter.buffer(_MARGIN_M)) for piece in pieces], survey.shards()
-    table = np.concatenate(tiles), np.arange(len(tiles)).repeat(list(map(len, tiles)))
-    by_scan: dict[object, list[tuple[int, np.ndarray]]] = {scan.path: [] for scan in survey.scans}
+def read_batches(survey: Survey, workers: Workers) -> list[list[Batch]]:
+    """For each scan, where all its records lie. PDAL also cuts the withheld ones and the noise."""
+    shards, by_scan = survey.shards(), {scan.path: list[Batch]() for scan in survey.scans}
     for shard, own in zip(
-        shards,
-        workers.run("Indexing", _batches, [(one, survey.frame, *table) for one in shards]),
-        strict=True,
+        shards, workers.run("Indexing", _batches, [(one, survey.frame) for one in shards]), strict=True
     ):
         by_scan[shard.scan.path] += own
-    return [
-        _Index(scan, np.cumsum([0, *(count for count, _ in own)]), np.array([touched for _, touched in own]))
-        for scan, own in zip(survey.scans, by_scan.values(), strict=True)
-    ]
+    return list(by_scan.values())
+
+
+def _indexes(survey: Survey, batches: list[list[Batch]], pieces: Sequence[Piece]) -> list[_Index]:
+    tiles = [tiles_touching(piece.cutter.buffer(_MARGIN_M)) for piece in pieces]
+    order = np.argsort(keys := np.concatenate(tiles))
+    keys, owners = keys[order], np.arange(len(tiles)).repeat(list(map(len, tiles)))[order]
+    indexes = []
+    for scan, own in zip(survey.scans, batches, strict=True):
+        touches = np.zeros((len(own), len(pieces)), bool)
+        for row, batch in zip(touches, own, strict=True):
+            first, last = np.searchsorted(keys, [batch.tiles, batch.tiles + 1])
+            row[owners[ranges(first, last - first)]] = True
+        indexes.append(_Index(scan, np.cumsum([0, *(batch.points for batch in own)]), touches))
+    return indexes
 
 
 def _cost(blocks: list[Block]) -> float:
@@ -95,9 +112,9 @@ def _cost(blocks: list[Block]) -> float:
     )
 
 
-def plan_blocks(survey: Survey, pieces: Sequence[Piece], workers: Workers) -> list[Block]:
+def plan_blocks(survey: Survey, batches: list[list[Batch]], pieces: Sequence[Piece]) -> list[Block]:
     """Blocks of the size that costs PDAL least. Points in no order need large ones."""
-    indexes, numbers = _indexes(survey, pieces, workers), range(1, len(pieces) + 1)
+    indexes, numbers = _indexes(survey, batches, pieces), range(1, len(pieces) + 1)
     near = np.array([index.touches.any(axis=0) for index in indexes])
 
     def block(own: range) -> Block:

@@ -1,7 +1,7 @@
 """A survey and its log, checked against each other and turned into the trips to cut along."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -184,7 +184,10 @@ class Inputs:
 
     def trips_through(self, store: Store, workers: Workers) -> list[Trip]:
         """The log's trips that meet the points or, without a log, lines along the ridge of the points."""
-        keys = store.keys
+        return self.trips_over(store.keys, lambda: store, workers)
+
+    def trips_over(self, keys: np.ndarray, store: Callable[[], Store], workers: Workers) -> list[Trip]:
+        """The same from the sorted keys of the tiles with points. A whole log needs no more, and no ``store``."""
 
         def meets_points(line: Polyline) -> bool:
             xy = line.at(line.steps(TILE_M))
@@ -199,7 +202,7 @@ class Inputs:
                 )
             )
         if not trips:
-            trips = [Trip(line) for line in ridge.trace_routes(store, workers, self.survey.first_place())]
+            trips = [Trip(line) for line in ridge.trace_routes(store(), workers, self.survey.first_place())]
             if not trips:
                 raise RailDetError(
                     f"No track can be traced in {self.survey.name}: "
@@ -209,7 +212,7 @@ class Inputs:
             shapely.LineString(xy).buffer(_TRACED_AROUND_M) for trip in trips for xy in trip.guessed
         ]:
             # A curve drawn across a long gap in the log may leave the track, so there the points are traced too.
-            near = store.part(np.unique(np.concatenate([tiles_touching(area) for area in guessed])))
+            near = store().part(np.unique(np.concatenate([tiles_touching(area) for area in guessed])))
             area = shapely.union_all(guessed).buffer(_STRAYS_AROUND_M - _TRACED_AROUND_M)
             trips += map(
                 Trip, _departures(ridge.trace_routes(near, workers), [trip.line for trip in trips], area)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -23,13 +24,14 @@ from rail_det.formats.vectors import write_layer
 from rail_det.formats.versions import Format
 from rail_det.jobs.executors import start_workers
 from rail_det.jobs.work import working_in
-from rail_det.prepare.blocks import Block, Records, plan_blocks
+from rail_det.prepare.blocks import Block, Records, plan_blocks, read_batches
 from rail_det.prepare.cutters import PIECE_LENGTH_M, Piece
 from rail_det.prepare.inputs import Inputs, Source
 from rail_det.prepare.plan import plan_abutting
 
 PIPELINE, CUTTERS, INDEX = "partition.json", "cutters.gpkg", "pieces.json"
-LENGTHS_M, MOST_PIECES = (10.0, 5000.0), 3000
+LENGTHS_M = (10.0, 5000.0)
+MOST_PIECES = 900  # PDAL keeps 5 MB for each piece's compressor until it ends
 PARTITION = Format("partition", 1)
 _WKT_FLAG = 16  # in a header's global encoding, whose lowest bit says standard GPS time
 _MARK = "RailDetPiece"
@@ -188,15 +190,18 @@ def partition(source: Source, out: Path, length: float = PIECE_LENGTH_M) -> list
     outputs.check()
     # The points are read, as a header's bounds may be out of date.
     with working_in(out) as work, start_workers() as pool:
-        store = Store.fill(inputs.survey, work, pool)
-        plan = plan_abutting(inputs.trips_through(store, pool), source.reach_m, length)
-        pieces = [piece for piece in plan.pieces if store.part(tiles_touching(piece.cutter)).count]
-        if len(pieces) > MOST_PIECES:
-            raise RailDetError(
-                f"{len(pieces):,} pieces are more than the limit of {MOST_PIECES:,} in one pipeline. "
-                "Raise --length, or cut a --region at a time."
-            )
-        blocks = plan_blocks(inputs.survey, pieces, pool)
+        batches = read_batches(inputs.survey, pool)
+        keys = np.unique(np.concatenate([batch.tiles for own in batches for batch in own]))
+        trips = inputs.trips_over(keys, partial(Store.fill, inputs.survey, work, pool), pool)
+    plan = plan_abutting(trips, source.reach_m, length)
+    scanned = set(keys.tolist())
+    pieces = [piece for piece in plan.pieces if not scanned.isdisjoint(tiles_touching(piece.cutter).tolist())]
+    if len(pieces) > MOST_PIECES:
+        raise RailDetError(
+            f"{len(pieces):,} pieces are more than the limit of {MOST_PIECES:,} in one pipeline. "
+            "Raise --length, or cut a --region at a time."
+        )
+    blocks = plan_blocks(inputs.survey, batches, pieces)
 
     frame = inputs.survey.frame
     table = [
@@ -214,10 +219,10 @@ def partition(source: Source, out: Path, length: float = PIECE_LENGTH_M) -> list
     ]
     cutters = frame.shapes_to_scan(np.array([piece.cutter for piece in pieces]))
     lines = frame.shapes_to_scan(np.array([shapely.LineString(trip.xy) for trip in plan.spines]))
-    trips = [{"trip": n, "length": trip.length} for n, trip in enumerate(plan.spines, 1)]
+    lengths = [{"trip": n, "length": trip.length} for n, trip in enumerate(plan.spines, 1)]
     with outputs.writing({"frame": vars(frame), "pieces": rows}) as drafts:
         write_layer(drafts / CUTTERS, "pieces", table, cutters, "Polygon", frame.crs)
-        write_layer(drafts / CUTTERS, "trips", trips, lines, "LineString", frame.crs)
+        write_layer(drafts / CUTTERS, "trips", lengths, lines, "LineString", frame.crs)
         write_json(drafts / PIPELINE, {"pipeline": _pipeline(inputs.survey, pieces, blocks, copies)})
         for scan in unreadable:
             _write_copy(inputs.survey, scan, drafts / copies[scan.path])

@@ -14,7 +14,8 @@ from rail_det.simulate.worlds import World
 def compose(world: World, length: float, rng: Rng) -> Scene:
     ruggedness = 0.15 + 0.85 * world.variety
     scene = Scene(
-        Line(rng, length, pick(rng, world.tracks), ruggedness, world.variety, world.stations_per_km)
+        Line(rng, length, pick(rng, world.tracks), ruggedness, world.variety, world.stations_per_km),
+        world.labelled,
     )
     if rng.random() < world.electrified:
         OverheadLine(scene, world, rng).build()

@@ -96,13 +96,11 @@ def scatter(scene: Scene, kind: Scatter, rng: Rng, amount: float) -> None:
     """Strew one kind of clutter, alone and in groups, from a few prototypes."""
     line = scene.line
     prototypes: dict[int, Mesh] = {}
-    for site in line.sites(
-        rng, kind.per_km if kind.asset_class else kind.per_km * amount * rng.exponential()
-    ):
+    for site in line.sites(rng, kind.per_km if kind.steady else kind.per_km * amount * rng.exponential()):
         side, distance = sign(rng), kind.nearest + rng.random() ** 1.5 * max(4, 17 - kind.nearest)
         in_row = rng.random() < 0.5
         spacing = (2 * kind.radius + 0.5) * rng.uniform(1, 4)
-        for n in range(1 if rng.random() < 0.6 or kind.group == 1 else rng.integers(2, kind.group + 1)):
+        for n in range(1 if rng.random() < 0.6 or kind.steady else rng.integers(2, kind.group + 1)):
             s = site + (n * spacing if in_row else rng.normal(0, spacing))
             t = line.beside(side, max(kind.nearest, distance + rng.normal(0, 0.1 if in_row else spacing / 2)))
             if not scene.is_free(s, t, kind.radius):
@@ -115,9 +113,7 @@ def scatter(scene: Scene, kind: Scatter, rng: Rng, amount: float) -> None:
                 yaw = np.pi * rng.integers(2) + rng.normal(0, 0.05)
             elif rng.random() < 0.4:
                 yaw = rng.uniform(0, 2 * np.pi)
-            scale, uid = rng.uniform(0.92, 1.08), 0
-            if kind.asset_class:
-                size = 0, 0, scale * float(prototypes[which][..., 2].max())
-                uid = scene.register(kind.asset_class, kind.build.__name__, s, t, size, (0, 0))
-            scene.place(prototypes[which], s, t, rotation_z(yaw) * scale, uid)
+            scene.place_clutter(
+                kind.build.__name__, prototypes[which], s, t, rotation_z(yaw) * rng.uniform(0.92, 1.08)
+            )
             scene.reserve(s, t, kind.radius)

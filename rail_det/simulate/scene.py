@@ -1,6 +1,7 @@
 """A line with things placed along it, and the truth about its assets."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -57,8 +58,9 @@ class Part:
 
 
 class Scene:
-    def __init__(self, line: Line) -> None:
-        self.line = line
+    def __init__(self, line: Line, labelled: Mapping[str, str] | None = None) -> None:
+        """``labelled`` gives a class to some kinds of clutter, by the names of their shapes."""
+        self.line, self.labelled = line, labelled or {}
         self.assets: list[Asset] = []
         self.contact_wires: list[ContactWire] = []
         self._parts: dict[int, list[Part]] = defaultdict(list)
@@ -80,6 +82,11 @@ class Scene:
         """Stand a mesh on the ground. ``matrix`` takes it to axes along and left of the track."""
         matrix = rotation_z(float(self.line.heading_at(s))) @ matrix
         self._parts[int(s // _BUCKET)].append(Part(mesh, s, matrix, self.line.on_ground(s, t), uid, kind))
+
+    def place_clutter(self, shape: str, mesh: Mesh, s: float, t: float, matrix: np.ndarray) -> None:
+        size = 0, 0, float(matrix[2, 2] * mesh[..., 2].max())
+        uid = self.register(self.labelled[shape], shape, s, t, size, (0, 0)) if shape in self.labelled else 0
+        self.place(mesh, s, t, matrix, uid)
 
     def register(
         self,

@@ -54,7 +54,8 @@ def furnish_platforms(scene: Scene, rng: Rng) -> None:
                 t = platform.edge + (platform.back - platform.edge) * rng.uniform(margin, 1 - margin)
                 if scene.is_free(s, t, radius):
                     yaw = np.pi / 2 * rng.integers(4) if radius < 0.5 else np.pi * rng.integers(2)
-                    scene.place(
+                    scene.place_clutter(
+                        build.__name__,
                         build(rng),
                         s,
                         t,

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from rail_det.catalogue import CATALOGUE
 from rail_det.cloud.tiles import Tiles, tiles_touching
 from rail_det.encoding.trackside import Trackside
 from rail_det.formats.dataset import PieceEntry, instance, stored_tracks, write_points
@@ -85,7 +84,7 @@ def write_scene(
     world: World = TRAINING,
     feet: bool = False,
 ) -> list[PieceEntry]:
-    """Write the pieces of one scene, and return their entries, labelled by ``CATALOGUE``.
+    """Write the pieces of one scene, and return their entries, labelled by the world's catalogue.
 
     With ``feet``, the measurer's samples are written too.
     """
@@ -95,7 +94,7 @@ def write_scene(
     own, tracks = cloud[np.flatnonzero(cloud.uid)], _centre_lines(scene)
     s = np.arange(-20, scene.line.length + 20, 2.0)
     route = Polyline(scene.line.point(s, rng.normal(0, 1), 0)[:, :2], s)
-    entries = list[PieceEntry]()
+    entries, catalogue = list[PieceEntry](), world.catalogue
     edges = pairwise(np.arange(_PIECES + 1) * CORE_LENGTH_M)
     pieces = [overlapping_piece(route, 0, start, end, _HALF_WIDTH_M, _HALF_WIDTH_M) for start, end in edges]
     for number, piece in enumerate(Plan([route], [route], pieces, _HALF_WIDTH_M).with_tracks(tracks).pieces):
@@ -110,7 +109,7 @@ def write_scene(
                 count = len(one_per_cell(xyz, VOXEL_M))
                 instances.append(
                     instance(
-                        CATALOGUE.label_of(asset.kind),
+                        catalogue.label_of(asset.kind),
                         box_around(np.vstack([xyz, foot])),
                         foot,
                         count,

@@ -1,7 +1,7 @@
 """Worlds: which shapes, clutter and scanners a simulated line draws from."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from rail_det.catalogue import CATALOGUE, Catalogue
 from rail_det.simulate import cabinets, clutter, poles, scanners, shafts, signals, vegetation
@@ -18,7 +18,7 @@ class Scatter:
     radius: float  # of the ground that it needs
     group: int = 3
     prototypes: int = 4
-    asset_class: str = ""  # under which it is labelled and listed in the truth, if it is
+    steady: bool = False  # whether every line has about so many, each standing alone
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,11 @@ class World:
     overgrown: float = 0.15  # the share of lines
     electrified: float = 1.0  # the share of lines
     detailed_wires: bool = True  # twin wires, overlaps, low bridges, and shorter spans on curves
+    labelled: dict[str, str] = field(default_factory=dict)  # the class of some clutter, by its shape's name
 
     @property
     def catalogue(self) -> Catalogue:
-        return CATALOGUE.with_names(one.asset_class for one in self.clutter if one.asset_class)
+        return CATALOGUE.with_names(self.labelled.values())
 
 
 CLUTTER = (
@@ -138,6 +139,11 @@ TRAINING = replace(
     detailed_wires=False,
 )
 
+# What a fine-tune rehearses. Its clutter is labelled, so that a user's class can borrow the kind that is like it.
+REHEARSAL = replace(
+    TRAINING, labelled={one.build.__name__: f"simulated_{one.build.__name__}" for one in CLUTTER}
+)
+
 # What the detector also learns from: rows of cabinets and low signals, among the things that look most like them.
 _LOOKALIKES = (
     *(clutter.wall_stub, clutter.bin_or_barrel, clutter.low_box, clutter.hut, clutter.heap, clutter.person),
@@ -218,16 +224,25 @@ FOREIGN = replace(
     cabinets_per_km=12,
 )
 
-# A line whose lamp posts and signs are labelled, each of its own design: the case for users' own classes.
+# The case for users' own classes: a line whose furniture is labelled, each thing of its own design.
+# REHEARSAL has the first two kinds. It has no cable drums, and displays only as unlabelled things on platforms.
 _FURNITURE = (
-    Scatter(poles.lamp_post, 14, 2.8, 0.8, 1, 1000, "lamp_post"),
-    Scatter(poles.sign_post, 14, 2.3, 0.8, 1, 1000, "sign"),
+    Scatter(poles.lamp_post, 14, 2.8, 0.8, prototypes=1000, steady=True),
+    Scatter(poles.sign_post, 14, 2.3, 0.8, prototypes=1000, steady=True),
+    Scatter(poles.display, 14, 2.8, 0.8, prototypes=1000, steady=True),
+    Scatter(clutter.cable_drum, 14, 4, 1.2, prototypes=1000, steady=True),
 )
 FURNISHED = replace(
     DUTCH,
     clutter=(*_FURNITURE, *(one for one in CLUTTER if one.build not in {own.build for own in _FURNITURE})),
     clutter_amount=0.7,
     stations_per_km=0,
+    labelled={
+        "lamp_post": "lamp_post",
+        "sign_post": "sign",
+        "display": "display",
+        "cable_drum": "cable_drum",
+    },
 )
 
 WORLDS = {

@@ -9,7 +9,7 @@ import pytest
 from rail_det.catalogue import CATALOGUE
 from rail_det.cli import main
 from rail_det.evaluation import truth
-from rail_det.finetune import tune
+from rail_det.finetune import rehearsal, tune
 from rail_det.finetune.samples import from_review
 from rail_det.formats.model import SHIPPED
 from rail_det.formats.register import surveyed
@@ -74,7 +74,7 @@ def test_only_the_reviewed_stretch_is_learned_from(detected, register, tmp_path)
 def steps(monkeypatch):
     """Each look at the clock takes a second, so that a minute is 60 steps on any machine."""
     monkeypatch.setattr(tuning, "time", SimpleNamespace(monotonic=count().__next__))
-    monkeypatch.setattr(tune, "_SCENES_A_MINUTE", 1)
+    monkeypatch.setattr(rehearsal, "_SCENES_A_MINUTE", 1)
 
 
 def test_new_classes_are_learned_from_points_without_ids_and_the_others_stay(
