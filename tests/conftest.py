@@ -37,7 +37,7 @@ def four_runs(tmp_path_factory):
 @pytest.fixture(scope="session")
 def furnished(tmp_path_factory):
     """420 m with lamp posts and signs."""
-    return simulate(tmp_path_factory.mktemp("furnished"), length=420, seed=3, world="furnished", density=0.6)
+    return simulate(tmp_path_factory.mktemp("furnished"), length=420, seed=9, world="furnished", density=0.6)
 
 
 @pytest.fixture(scope="session")

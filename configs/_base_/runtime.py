@@ -10,6 +10,6 @@ default_hooks = dict(
     visualization=dict(type="ShowHook"),
     sanity=dict(type="SanityHook"),
 )
-visualizer = dict(type="PieceVisualizer", vis_backends=[dict(type="LocalVisBackend")])
+visualizer = dict(type="PieceVisualizer", name="visualizer", vis_backends=[dict(type="LocalVisBackend")])
 custom_hooks = [dict(type="KeepCheckpointsHook"), dict(type="PictureHook"), dict(type="MapDetectionsHook")]
 randomness = dict(seed=0)

@@ -18,13 +18,17 @@ _SLACK_M = 1.0  # abutting pieces on a curve are a little nearer to each other t
 
 
 def in_stretch(pieces: list[PieceEntry], start: float, end: float) -> list[PieceEntry]:
-    """The pieces, of any run, between two shares of the line. Those that overlap a later one are left out."""
+    """The pieces, of any run, between two shares of the line. Those that overlap the next stretch are left out,
+    unless that leaves none.
+    """
     runs = np.array([piece["run"] for piece in pieces])
     middles = np.array([piece["map_from_piece"] for piece in pieces])[:, :2, 3]
     line = middles[runs == np.bincount(runs).argmax()]
     shares = (cKDTree(line).query(middles)[1] + 0.5) / len(line)
     apart = cKDTree(middles[shares >= end]).query(middles)[0]
-    return [pieces[n] for n in np.flatnonzero((shares >= start) & (apart > PIECE_LENGTH_M - _SLACK_M))]
+    own = (shares >= start) & (shares < end)
+    clear = own & (apart > PIECE_LENGTH_M - _SLACK_M)
+    return [pieces[n] for n in np.flatnonzero(clear if clear.any() else own)]
 
 
 @DATASETS.register_module()
@@ -58,7 +62,7 @@ class RailDataset(BaseDataset):
         folder = Path(self.data_root)
         dataset = read_dataset(folder)
         known = Catalogue.from_json(self._metainfo.get("catalogue", ())).extended(dataset.catalogue)
-        catalogue = known.extended(CATALOGUE).select(self._metainfo.get("classes") or known.names)
+        catalogue = known.extended(CATALOGUE).select(self._metainfo.get("classes") or dataset.catalogue.names)
         pieces = with_classes(dataset, catalogue).pieces
         present = sorted({piece["run"] for piece in pieces})
         if absent := sorted(set(self.runs or ()) - set(present)):

@@ -3,8 +3,8 @@
 import copy
 from pathlib import Path
 
-from mmdet3d.registry import RUNNERS
 from mmengine import Config, ConfigDict
+from mmengine.registry import RUNNERS
 from mmengine.runner import Runner
 
 from rail_det.catalogue import CATALOGUE, Catalogue
@@ -55,8 +55,9 @@ def fit_to_dataset(config: Config) -> list[str]:
         config.get("classes") or (first.get("metainfo") or {}).get("classes") or config.model.get("classes")
     )
     catalogue = dataset.catalogue.extended(CATALOGUE).select(named) if named else dataset.catalogue
-    for one in own:
-        one.metainfo = {"classes": list(catalogue.names), "catalogue": catalogue.to_json()}
+    users = catalogue.select(name for name in catalogue.names if name not in CATALOGUE)
+    for one in own:  # another loader's dataset may lack a class
+        one.metainfo = {"classes": list(catalogue.names), "catalogue": users.to_json()}
     if catalogue.names != CATALOGUE.names:
         _fit_model(config.model, catalogue)
         told.append(f"The model's classes are {', '.join(catalogue.names)}.")
@@ -76,7 +77,7 @@ def fit_to_dataset(config: Config) -> list[str]:
     return told
 
 
-@RUNNERS.register_module()
+@RUNNERS.register_module()  # in mmengine's own registry, as the scripts build it before they set a scope
 class RailRunner(Runner):
     @classmethod
     def from_cfg(cls, cfg: Config) -> Runner:

@@ -68,9 +68,9 @@ class _Index:
         ]
 
 
-def _batches(shard: Shard, frame: MetricFrame) -> list[Batch]:
+def _batches(shard: Shard, frame: MetricFrame, size: int) -> list[Batch]:
     batches = []
-    for (x, y, _), _ in read_shard(shard, batch=_BATCH_POINTS):
+    for (x, y, _), _ in read_shard(shard, batch=size):
         with np.errstate(invalid="ignore"):  # a point that is nowhere gets some tile, which does no harm
             keys = tile_key(*np.floor(frame.to_metres(np.column_stack([x, y])) / TILE_M).astype(np.int64).T)
         batches.append(Batch(len(x), pd.unique(keys)))
@@ -84,7 +84,9 @@ def read_batches(survey: Survey, workers: Workers) -> list[list[Batch]]:
     """For each scan, where all its records lie. PDAL also cuts the withheld ones and the noise."""
     shards, by_scan = survey.shards(), {scan.path: list[Batch]() for scan in survey.scans}
     for shard, own in zip(
-        shards, workers.run("Indexing", _batches, [(one, survey.frame) for one in shards]), strict=True
+        shards,
+        workers.run("Indexing", _batches, [(one, survey.frame, _BATCH_POINTS) for one in shards]),
+        strict=True,
     ):
         by_scan[shard.scan.path] += own
     return list(by_scan.values())

@@ -1,6 +1,7 @@
 """Tell objects apart where their points have a class but no id."""
 
 import numpy as np
+import shapely
 from scipy.spatial import cKDTree
 
 from rail_det.catalogue import AssetClass, FootFit
@@ -38,22 +39,22 @@ def _split(xyz: np.ndarray, groups: np.ndarray) -> list[np.ndarray]:
 
 def _with_fragments(parts: list[np.ndarray]) -> list[np.ndarray]:
     """Join to each object what a gap in the scan parted from it, such as a lamp or the top of a stay."""
-    objects: list[np.ndarray] = []
-    for part in sorted(parts, key=lambda part: part[:, 2].min()):
-        apart, tree = np.full(len(objects), np.inf), cKDTree(part[:, :2])
-        for n, whole in enumerate(objects):
-            small, large = sorted((len(part), len(whole)))
-            floats = part[:, 2].min() - whole[:, 2].min() > _FLOATING_M and part[:, 2].min() > np.median(
-                whole[:, 2]
-            )
-            if floats or small < _CRUMB_SHARE * large:
-                reach = _FLOATING_WITHIN_M if floats else _CRUMB_WITHIN_M
-                apart[n] = tree.query(whole[:, :2], distance_upper_bound=reach)[0].min()
-        if np.isfinite(apart).any():
-            objects[apart.argmin()] = np.vstack([objects[apart.argmin()], part])
-        else:
-            objects.append(part)
-    return objects
+    parts = sorted(parts, key=lambda part: part[:, 2].min())
+    sizes = np.array(list(map(len, parts)))
+    bottoms, middles = np.array([np.quantile(part[:, 2], [0, 0.5]) for part in parts]).T
+    tree = shapely.STRtree(
+        [shapely.linestrings(np.vstack([part[:1], part])[:, :2]).convex_hull for part in parts]
+    )
+    owners = np.arange(len(parts))
+    for n, outline in enumerate(tree.geometries):
+        lower = tree.query(outline, "dwithin", _FLOATING_WITHIN_M)
+        lower = lower[lower < n]
+        floats = bottoms[n] > np.maximum(bottoms[owners[lower]] + _FLOATING_M, middles[owners[lower]])
+        crumbs = np.minimum(sizes[n], sizes[lower]) < _CRUMB_SHARE * np.maximum(sizes[n], sizes[lower])
+        apart = shapely.distance(outline, tree.geometries[lower])
+        if (fits := floats | (crumbs & (apart < _CRUMB_WITHIN_M))).any():
+            owners[n] = owners[lower[fits][apart[fits].argmin()]]
+    return _split(np.vstack(parts), owners.repeat(sizes))
 
 
 def _by_leg(xyz: np.ndarray) -> list[np.ndarray]:

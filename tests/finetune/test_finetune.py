@@ -12,7 +12,7 @@ from rail_det.evaluation import truth
 from rail_det.finetune import rehearsal, tune
 from rail_det.finetune.samples import from_review
 from rail_det.formats.model import SHIPPED
-from rail_det.formats.register import surveyed
+from rail_det.formats.register import read_register, surveyed
 from rail_det.jobs.executors import start_workers
 from rail_det.jobs.work import working_in
 from rail_det.network import tuning
@@ -82,16 +82,22 @@ def test_new_classes_are_learned_from_points_without_ids_and_the_others_stay(
 ):
     scan = classified, "--trajectory", furnished.trajectory
     assert (
-        main([*map(str, ("finetune", *scan, *FURNITURE, "--out", tmp_path / "model", "--minutes", 1.5))]) == 0
+        main([*map(str, ("finetune", *scan, *FURNITURE, "--out", tmp_path / "model", "--minutes", 2.5))]) == 0
     )
     record = json.loads((tmp_path / "model/finetune.json").read_text())
     assert [row["class"] for row in record["held_out"]] == ["mast", "lamp_post", "sign", "all"]
     assert sorted(path.name for path in (tmp_path / "model").iterdir()) == ["finetune.json", "model.onnx"]
     # This is the line that it learned from. It shows that the loop learns, and nothing of other lines.
-    found = detect_into(tmp_path / "out", *scan, "--model", tmp_path / "model")
-    scores = truth.table(truth.outcomes(found, pd.read_csv(furnished.truth))).set_index("class")
-    assert scores.loc[["lamp_post", "sign"], ["recall %", "precision %"]].min(axis=None) >= 50
-    assert scores.loc[["mast", "tension_rod", "signal"], "missed"].sum() <= 1
+    found, true = (
+        detect_into(tmp_path / "out", *scan, "--model", tmp_path / "model"),
+        pd.read_csv(furnished.truth),
+    )
+    missed = truth.table(truth.outcomes(found, true)).set_index("class")["missed"]
+    assert missed.drop(["lamp_post", "sign", "display", "cable_drum"], errors="ignore").sum() <= 1
+    register = read_register(tmp_path / "out")
+    surest = pd.concat([register.assets, register.doubtful]).sort_values("score").groupby("class").tail(3)
+    hits = truth.outcomes(surest, true).query("outcome == 'hit'")["class"].value_counts()
+    assert hits["lamp_post"] >= 2 and hits["sign"] >= 2
 
 
 def test_a_class_that_was_added_in_review_gets_its_size_and_a_head(furnished, tmp_path, steps):

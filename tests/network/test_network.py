@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from rail_det.catalogue import CATALOGUE
-from rail_det.detect.models import OnnxNetworks
+from rail_det.detect.models import open_onnx
 from rail_det.encoding.grid import LAYERS, Grid, decode
 from rail_det.encoding.trackside import EVIDENCE, Trackside
 from rail_det.formats.dataset import Objects
@@ -63,7 +63,7 @@ def test_a_released_model_is_completed_for_fine_tuning():
         (np.random.default_rng(0).random((3, 3, 48, 48, 8)) < 0.02).astype(np.uint8),
     )
     evidence = np.ones((3, EVIDENCE), np.float32)
-    completed, as_stored = load_detector(path).eval(), OnnxNetworks(path)
+    completed, as_stored = load_detector(path).eval(), open_onnx(path).networks
     assert (
         np.abs(completed.run_verifier(views, evidence) - as_stored.run_verifier(views, evidence)).max() < 2e-3
     )
@@ -82,7 +82,11 @@ def test_muon_solves_a_badly_scaled_regression():
 
 
 def test_the_shipped_file_is_small_and_the_same_in_torch_and_onnxruntime():
-    rng, detector, model = np.random.default_rng(0), load_detector(SHIPPED).eval(), OnnxNetworks(SHIPPED)
+    rng, detector, model = (
+        np.random.default_rng(0),
+        load_detector(SHIPPED).eval(),
+        open_onnx(SHIPPED).networks,
+    )
     occupancy, views = (
         (rng.random((48, 80, LAYERS)) < 0.02).astype(np.uint8),
         (rng.random((3, 3, 48, 48, 8)) < 0.02).astype(np.uint8),

@@ -1,3 +1,4 @@
+from copy import deepcopy
 from functools import cache
 from itertools import permutations
 
@@ -17,7 +18,7 @@ def first_of(model):
 @pytest.mark.parametrize("model", ["pp", "cp"])
 def test_the_papers_models_have_its_grid_and_no_velocity(model):
     init_default_scope("mmdet3d")
-    built = MODELS.build(first_of(model).model)
+    built = MODELS.build(deepcopy(first_of(model).model))
     assert built.data_preprocessor.voxel_layer.grid_shape[:2] == [736, 304]
     assert not any("vel" in name for name, _ in built.named_parameters())
 

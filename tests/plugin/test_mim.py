@@ -28,7 +28,7 @@ def best(work):
     return next(work.glob("best_*.pth"))
 
 
-def tested(work, out, *options):
+def figures_of(work, out, *options):
     """The figures of a work folder's own config and best checkpoint."""
     tool("test.py", next(work.glob("*.py")), best(work), "--work-dir", out, *options)
     return json.loads(next(out.glob("2*/2*.json")).read_text())
@@ -70,7 +70,7 @@ def test_both_models_learn_and_a_test_gives_pictures_and_places_once(
     monkeypatch.setattr(
         hooks, "all_gather_object", lambda own: [own, own]
     )  # a second rank has the same piece
-    figures = tested(learned, tmp_path, "--show-dir", tmp_path / "shown", "--task", "lidar_det")
+    figures = figures_of(learned, tmp_path, "--show-dir", tmp_path / "shown", "--task", "lidar_det")
     assert figures["rail/mast_AP@0.5"] > 60 and len(list((tmp_path / "shown").glob("*.png"))) == 1
     detections = geopandas.read_file(tmp_path / "detections.gpkg")
     assert detections.crs.to_epsg() == 32631 and not detections.duplicated(["class", "score"]).any()
@@ -147,7 +147,7 @@ def test_a_stock_config_takes_one_run_with_its_own_classes(
         "param_scheduler=None",
     )
     assert "the first 60 %" in next(tmp_path.glob("2*/*.log")).read_text()
-    assert {"rail/mast_AP@0.5", "rail/lamp_post_AP@0.5"} <= set(tested(tmp_path, tmp_path / "test"))
+    assert {"rail/mast_AP@0.5", "rail/lamp_post_AP@0.5"} <= set(figures_of(tmp_path, tmp_path / "test"))
     assert main(["convert", str(tmp_path), "--out", str(tmp_path / "a.onnx"), "--exact"]) == 0
     command("rail-det", "detect", *SMALL, "--model", tmp_path / "a.onnx", "--out", tmp_path / "line")
     assert read_register(tmp_path / "line").record["model"]["classes"] == ["mast", "lamp_post", "sign"]

@@ -12,6 +12,9 @@ def tool(name, *args):
     """One of MMDetection3D's scripts, as mim would start it, but without the wait for its imports."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sys, "argv", [name, *map(str, args)])
+        # To lay a config out and to describe the machine takes each run some seconds.
+        patch.setattr("mmengine.config.config.FormatCode", lambda text, **_: (text, False))
+        patch.setattr("mmengine.runner.runner.collect_env", dict)
         runpy.run_path(str(TOOLS / name), run_name="__main__")
 
 
