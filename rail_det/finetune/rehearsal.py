@@ -20,6 +20,7 @@ from rail_det.simulate.worlds import REHEARSAL
 
 _SCENES_A_MINUTE, _MOST_SCENES = 25, 600
 _RUN = 3  # the run number of its simulated scenes, which no other dataset uses
+_SIMULATED_SPREAD = 0.3  # they vary enough, and more would make one kind look like another
 _log = logging.getLogger(__name__)
 
 
@@ -56,7 +57,10 @@ def lessons_for(
     samples = from_dataset(folder, simulated, every)
     users = [n for n, name in enumerate(catalogue.names) if name in labelled and name not in CATALOGUE]
     examples = _examples(own, users)
-    kinds = _examples(samples, range(len(every))) if examples else []
+    kinds = [
+        replace(one, spread=_SIMULATED_SPREAD)
+        for one in _examples(samples, range(len(every) * bool(examples)))
+    ]
     alike = lookalikes(examples, kinds)
     borrowed = {
         one.kind: label for label, one in alike.items() if one.kind is not None and one.kind >= len(catalogue)
@@ -64,19 +68,21 @@ def lessons_for(
     for kind, label in borrowed.items():
         _log.info("%s looks like %s, and learns from those too", every.names[label], every.names[kind])
     unsure = {kind: label for label, one in alike.items() for kind in one.unsure}
-    near = {kind for one in alike.values() for kind in one.near if kind >= len(catalogue)} - {
-        *borrowed,
-        *unsure,
-    }
+    others = set(range(len(catalogue), len(every))) - {*borrowed, *unsure}
+    near = {kind for one in alike.values() for kind in one.near} & others
     pools = [[one for one in examples if one.label == label] for label in users]
     pools += [
         [replace(one, label=label) for one in kinds if one.label == kind] for kind, label in borrowed.items()
     ]
     labels = dict(enumerate(range(len(catalogue)))) | borrowed
+    decoys = [
+        [replace(one, label=None) for one in kinds if one.label in own]
+        for own in (*zip(sorted(near)), others, others)
+    ]
     return Lessons(
         own,
         [_relabelled(sample, labels, unsure) for sample in samples],
         labelled,
         list(filter(None, pools)),
-        [[replace(one, label=None) for one in kinds if one.label == kind] for kind in sorted(near)],
+        list(filter(None, decoys)),
     )

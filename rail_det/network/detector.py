@@ -39,7 +39,7 @@ class Detector(nn.Module):
         self.catalogue = catalogue
         self.proposer, self.verifier = Proposer(len(catalogue)), Verifier(len(catalogue), added)
         self.to(memory_format=torch.channels_last)
-        self.bfloat16, self.per_piece = bfloat16, _PER_PIECE
+        self.bfloat16 = bfloat16
         self.rng = np.random.default_rng(torch.initial_seed())
 
     def forward(self, occupancy: Tensor, views: Tensor, evidence: Tensor) -> tuple[Tensor, Tensor]:
@@ -92,7 +92,11 @@ class Detector(nn.Module):
         return self._run(self.verifier, views, evidence).cpu().numpy()
 
     def losses(
-        self, pieces: Sequence[LabelledPiece], leniency: np.ndarray | None = None
+        self,
+        pieces: Sequence[LabelledPiece],
+        leniency: np.ndarray | None = None,
+        candidates: int = _PER_PIECE,
+        rng: np.random.Generator | None = None,
     ) -> dict[str, Tensor]:
         """The verifier learns from the proposer's own peaks, so its negatives are always the hardest.
 
@@ -111,7 +115,7 @@ class Detector(nn.Module):
             "loss_box": ((maps[:, heats:] - wanted[:, heats:]).abs() * weights[:, heats:]).sum() / count,
         }
         samples = [
-            self._verifier_samples(*piece, own)
+            self._verifier_samples(*piece, own, candidates, rng or self.rng)
             for piece, own in zip(pieces, maps.detach().cpu().numpy(), strict=True)
         ]
         views, evidence, labels, to_feet = (np.concatenate(arrays) for arrays in zip(*samples, strict=True))
@@ -119,7 +123,7 @@ class Detector(nn.Module):
         logits = verdicts[:, :-2]
         if leniency is not None:
             logits = _lenient(
-                logits, self._tensor(leniency.repeat(self.per_piece, axis=0) * (labels == 0)[:, None])
+                logits, self._tensor(leniency.repeat(candidates, axis=0) * (labels == 0)[:, None])
             )
         errors = functional.cross_entropy(
             logits, classes, ignore_index=UNSURE, label_smoothing=_LABEL_SMOOTHING, reduction="sum"
@@ -131,10 +135,16 @@ class Detector(nn.Module):
         }
 
     def _verifier_samples(
-        self, points: np.ndarray, objects: Objects, trackside: Trackside, maps: np.ndarray
+        self,
+        points: np.ndarray,
+        objects: Objects,
+        trackside: Trackside,
+        maps: np.ndarray,
+        count: int,
+        rng: np.random.Generator,
     ) -> tuple[np.ndarray, ...]:
         """Views and targets for the assets of a piece and for its hardest negatives."""
-        rng, grid, count = self.rng, TRAINING_GRID, self.per_piece
+        grid = TRAINING_GRID
         in_view = ~objects.ignored & (np.abs(objects.feet[:, :2]) < [-grid.left, -grid.bottom]).all(axis=1)
         assets = rng.permutation(objects.feet[in_view])[: count // 2]
         assets += rng.normal(0, _JITTER_M, assets.shape) * rng.choice(_JITTER_FACTORS, (len(assets), 1))

@@ -5,16 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial import cKDTree
+from scipy.spatial.distance import cdist
 
 from rail_det.encoding.trackside import Sites, Trackside
 from rail_det.formats.dataset import Objects, instance
 from rail_det.geometry.boxes import box_around
 from rail_det.geometry.frames import rotation_z
 from rail_det.network.augment import LabelledPiece
+from rail_det.prepare.clustering import standing_at
 from rail_det.prepare.cutters import CORE_LENGTH_M
 from rail_det.prepare.own_classes import own_points
 
-_FEWEST_POINTS = 15
+_FEWEST_POINTS, _MOST_POINTS = 15, 5000  # a decoy with more is part of a wood or a building
 _SLACK_M = 2.0
 _PLACES = 150  # that are tried in a piece
 _APART_M = 3.0  # between copies
@@ -35,11 +37,17 @@ class Example:
     label: int | None  # None for a decoy, which is pasted as background
     xyz: np.ndarray  # (n, 3), from its foot in its site's frame
     distance_m: float  # from its track
+    spread: float = 1.0  # the share of the full variation that its copies get
 
 
 def _sites(trackside: Trackside, places: np.ndarray) -> Sites:
     """A route serves as well as a track here."""
     return replace(trackside, measured=True).sites(places)
+
+
+def _example(label: int | None, xyz: np.ndarray, foot: np.ndarray, trackside: Trackside) -> Example:
+    site = _sites(trackside, foot[None])
+    return Example(label, (xyz - foot) @ site.rotations[0].T, site.relations[0, 0])
 
 
 def examples_in(piece: LabelledPiece, labels: Sequence[int]) -> Iterator[Example]:
@@ -50,15 +58,27 @@ def examples_in(piece: LabelledPiece, labels: Sequence[int]) -> Iterator[Example
     ]
     for label, box, foot in zip(objects.labels.tolist(), objects.boxes, objects.feet, strict=True):
         if len(xyz := own_points(piece.points, box)[:, :3]) >= _FEWEST_POINTS:
-            site = _sites(piece.trackside, foot[None])
-            yield Example(label, (xyz - foot) @ site.rotations[0].T, site.relations[0, 0])
+            yield _example(label, xyz, foot, piece.trackside)
 
 
-def _varied(xyz: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    if rng.random() < _THINNED_SHARE:
+def decoys_in(piece: LabelledPiece, places: np.ndarray) -> Iterator[Example]:
+    """What stands at those of some places, shaped (n, 3), that are clear of every labelled object."""
+    clear = (cdist(places[:, :2], piece.objects.feet[:, :2]) > _APART_M).all(axis=1)
+    for foot in places[clear & (np.abs(places[:, 0]) <= CORE_LENGTH_M / 2)]:
+        if _FEWEST_POINTS <= len(xyz := standing_at(piece.points, foot)) <= _MOST_POINTS:
+            yield _example(None, xyz, foot, piece.trackside)
+
+
+def _varied(example: Example, rng: np.random.Generator) -> np.ndarray:
+    xyz, spread = example.xyz, example.spread
+    if rng.random() < spread * _THINNED_SHARE:
         xyz = rng.permutation(xyz)[: max(_FEWEST_POINTS, int(len(xyz) * rng.uniform(_LEAST_KEPT, 1)))]
     angle = rng.uniform(0, 2 * np.pi) if rng.random() < _TURNED_SHARE else rng.normal(0, _TURN_SIGMA_RAD)
-    scales = np.array([_WIDER, _WIDER, _TALLER]) ** rng.uniform(-1, 1, 3) * [rng.choice([-1, 1]), 1, 1]
+    scales = np.array([_WIDER, _WIDER, _TALLER]) ** rng.uniform(-spread, spread, 3) * [
+        rng.choice([-1, 1]),
+        1,
+        1,
+    ]
     return xyz * scales @ rotation_z(angle).T
 
 
@@ -86,7 +106,7 @@ def with_copies(
         wanted = example.distance_m + rng.normal(0, _DISTANCE_SIGMA_M)
         n = np.where(free, np.abs(sites.relations[:, 0] - wanted), np.inf).argmin()
         free &= np.hypot(*(places - places[n])[:, :2].T) > _APART_M
-        upright = _varied(example.xyz, rng)
+        upright = _varied(example, rng)
         xyz = upright @ sites.rotations[n] + places[n]
         points.append(np.column_stack([xyz, upright[:, 2].clip(min=_LEAST_HEIGHT_M)]).astype(np.float32))
         if example.label is not None:

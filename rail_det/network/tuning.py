@@ -3,19 +3,24 @@
 import time
 import timeit
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from itertools import repeat
 from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
 
 from rail_det.catalogue import CATALOGUE
+from rail_det.encoding.candidates import find
 from rail_det.formats.dataset import Objects
 from rail_det.network.augment import LabelledPiece, augment
 from rail_det.network.detector import TRAINING_GRID, Detector
 from rail_det.network.optimiser import Muon
-from rail_det.network.pasting import Example, with_copies
+from rail_det.network.pasting import Example, decoys_in, with_copies
+
+Pools = Sequence[Sequence[Example]]  # each is drawn from as often as any other
 
 
 class Regime(NamedTuple):
@@ -30,6 +35,9 @@ _ADAPTING, _PASTING, _ADAPTING_SHARE = Regime(2, 22), Regime(1, 40, 12, 16), 0.1
 # To adapt known classes takes a nudge. A new one needs features that the verifier has learned to discard.
 _LEARNING_RATE, _ADDED_RATE = 4e-4, 2e-3
 _SIMULATED_LENIENCY = 0.1  # the simulator's clutter may be of a user's class, but most of it is not
+_DECOYS_FROM_SHARE = 0.27  # of the time
+_DECOY_POOLS = (15, 50, 200)  # so many of the likeliest
+_MOST_SEARCHED, _SEARCHED_M = 80, (-36.8, -17.6, 36.8, 17.6)  # pieces, and the window in each
 _WEIGHT_DECAY, _MOST_GRADIENT = 0.01, 10
 _WARM_UP_STEPS = 20
 _LAST_SHARE = 0.98  # of the cosine schedule, so that the rate never reaches 0
@@ -52,10 +60,8 @@ class Lessons:
     own: Sequence[Labelled]  # the line's pieces
     simulated: Sequence[Labelled]
     labelled: Sequence[str]  # the classes that the line's pieces have labels for
-    examples: Sequence[
-        Sequence[Example]
-    ] = ()  # of users' classes, in pools that are drawn from equally often
-    decoys: Sequence[Sequence[Example]] = ()  # simulated things that could be taken for those
+    examples: Sequence[Sequence[Example]] = ()  # of users' classes
+    decoys: Pools = ()  # simulated things that could be taken for those
 
 
 def _bfloat16_is_faster() -> bool:
@@ -69,6 +75,12 @@ def _bfloat16_is_faster() -> bool:
     return not torch.cuda.is_available() and seconds(torch.bfloat16) < seconds(torch.float32)
 
 
+def _set_training(detector: Detector) -> None:
+    for module in detector.train().modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.eval()  # a few pieces would skew the statistics
+
+
 def _optimisers(detector: Detector) -> list[torch.optim.Optimizer]:
     added = detector.verifier.added
     others = [
@@ -80,45 +92,99 @@ def _optimisers(detector: Detector) -> list[torch.optim.Optimizer]:
     )
 
 
-def _drawn(pools: Sequence[Sequence[Example]], count: int, rng: np.random.Generator) -> list[Example]:
+def _drawn(pools: Pools, count: int, rng: np.random.Generator) -> list[Example]:
     chosen = [pools[n] for n in rng.integers(len(pools), size=count)] if pools else []
     return [pool[rng.integers(len(pool))] for pool in chosen]
 
 
-def _piece(sample: Labelled, copies: list[Example], rng: np.random.Generator) -> LabelledPiece:
-    piece = augment(sample.load(), rng, _TURN_RAD, _SHIFT_M, _DROPPED_SHARE)
-    return with_copies(piece, [copies[n] for n in rng.permutation(len(copies))], -TRAINING_GRID.left, rng)
+def _learning(detector: Detector) -> list[torch.nn.Parameter]:
+    return [weight for weight in detector.parameters() if weight.requires_grad]
 
 
-def _learn(detector: Detector, lessons: Lessons, regime: Regime, clock: Iterator[float]) -> int:
-    """A step for each share of its time that the clock gives. Returns their number."""
-    rng, own, simulated, names = detector.rng, lessons.own, lessons.simulated, detector.catalogue.names
+@contextmanager
+def _half_the_cores() -> Iterator[None]:
+    """The networks are so small that two halves of a step side by side beat torch's own threads."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(max(1, threads // 2))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _own_decoys(detector: Detector, lessons: Lessons) -> Pools:
+    """The line's unlabelled things, in pools from those that the detector takes most for an added class to the rest.
+
+    They are pasted as the examples are. Otherwise all that was pasted from this line would be an example.
+    """
+    added, scored = [n for n, name in enumerate(detector.catalogue.names) if name not in CATALOGUE], []
+    detector.eval()
+    for piece in (one.load() for one in lessons.own[:: 1 + len(lessons.own) // _MOST_SEARCHED]):
+        found = find(detector, piece.points, piece.trackside, _SEARCHED_M)
+        for score, foot in zip(found.scores * np.isin(found.labels, added), found.feet, strict=True):
+            scored += [(score, one) for one in decoys_in(piece, foot[None])]
+    decoys = [one for _, one in sorted(scored, key=lambda pair: -pair[0])]
+    return [decoys[:count] for count in _DECOY_POOLS if decoys]
+
+
+@dataclass(frozen=True)
+class _Source:
+    """The line's pieces, or the simulated ones. Each gives half of a step."""
+
+    samples: Sequence[Labelled]
+    chances: np.ndarray | None
+    leniency: np.ndarray  # for each class
+    examples: Pools
+    decoys: Pools
+
+    def gradients(
+        self, detector: Detector, regime: Regime, rng: np.random.Generator
+    ) -> Sequence[torch.Tensor]:
+        """Of the weights that learn."""
+        pieces = []
+        for n in rng.choice(len(self.samples), regime.pieces, p=self.chances):
+            copies = _drawn(self.examples, regime.copies, rng) + _drawn(self.decoys, regime.decoys, rng)
+            piece = augment(self.samples[n].load(), rng, _TURN_RAD, _SHIFT_M, _DROPPED_SHARE)
+            pieces.append(
+                with_copies(
+                    piece, [copies[k] for k in rng.permutation(len(copies))], -TRAINING_GRID.left, rng
+                )
+            )
+        losses = detector.losses(pieces, np.tile(self.leniency, (len(pieces), 1)), regime.candidates, rng)
+        return torch.autograd.grad(sum(losses.values()) / 2, _learning(detector))
+
+
+def _sources(lessons: Lessons, names: Sequence[str], own_decoys: Pools) -> list[_Source]:
     labelled, built_in = np.isin(names, lessons.labelled), np.isin(names, CATALOGUE.names)
-    leniency = np.repeat(
-        [~labelled, ~built_in * np.where(labelled, _SIMULATED_LENIENCY, 1)], regime.pieces, axis=0
-    )
     # Pieces with an asset of a rare class come up more often.
-    rarity = 1 / np.maximum(np.bincount(np.concatenate([sample.objects.labels for sample in own])), 1)
-    weights = np.array([rarity[sample.objects.labels].sum() + 1 / len(own) for sample in own])
-    optimisers, detector.per_piece, steps = _optimisers(detector), regime.candidates, 0
-    for steps, done in enumerate(clock, 1):
-        copies = partial(_drawn, lessons.examples, regime.copies, rng)
-        pieces = [
-            _piece(own[n], copies(), rng)
-            for n in rng.choice(len(own), regime.pieces, p=weights / weights.sum())
-        ]
-        # A decoy may be of a user's class, so it goes where the loss is lenient.
-        pieces += [
-            _piece(simulated[n], copies() + _drawn(lessons.decoys, regime.decoys, rng), rng)
-            for n in rng.choice(len(simulated), regime.pieces)
-        ]
-        detector.zero_grad()
-        torch.stack(list(detector.losses(pieces, leniency).values())).sum().backward()
-        torch.nn.utils.clip_grad_norm_(detector.parameters(), _MOST_GRADIENT)
-        share = min(1, steps / _WARM_UP_STEPS) * (1 + np.cos(np.pi * min(done, _LAST_SHARE))) / 2
-        for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = share * optimiser.defaults["lr"]
-            optimiser.step()
+    rarity = 1 / np.maximum(np.bincount(np.concatenate([sample.objects.labels for sample in lessons.own])), 1)
+    weights = np.array([rarity[sample.objects.labels].sum() + 1 / len(lessons.own) for sample in lessons.own])
+    simulated = ~built_in * np.where(labelled, _SIMULATED_LENIENCY, 1)
+    return [
+        _Source(lessons.own, weights / weights.sum(), 1.0 * ~labelled, lessons.examples, own_decoys),
+        _Source(lessons.simulated, None, simulated, lessons.examples, lessons.decoys),
+    ]
+
+
+def _learn(
+    detector: Detector, lessons: Lessons, regime: Regime, clock: Iterator[float], decoys: Pools = ()
+) -> int:
+    """A step for each share of its time that the clock gives. Returns their number."""
+    _set_training(detector)
+    sources, optimisers, steps = _sources(lessons, detector.catalogue.names, decoys), _optimisers(detector), 0
+    with _half_the_cores(), ThreadPoolExecutor(len(sources)) as threads:
+        for steps, done in enumerate(clock, 1):
+            halves = threads.map(
+                _Source.gradients, sources, repeat(detector), repeat(regime), detector.rng.spawn(2)
+            )
+            for weight, own, simulated in zip(_learning(detector), *halves, strict=True):
+                weight.grad = torch.add(own, simulated, out=torch.empty_like(weight))
+            torch.nn.utils.clip_grad_norm_(_learning(detector), _MOST_GRADIENT)
+            share = min(1, steps / _WARM_UP_STEPS) * (1 + np.cos(np.pi * min(done, _LAST_SHARE))) / 2
+            for optimiser in optimisers:
+                optimiser.param_groups[0]["lr"] = share * optimiser.defaults["lr"]
+            list(threads.map(lambda optimiser: optimiser.step(), optimisers))
+            detector.zero_grad()
     return steps
 
 
@@ -133,16 +199,17 @@ def train(detector: Detector, lessons: Lessons, seconds: float, report: Callable
             report(start + min(done, 1) * (end - start))
 
     detector.rng, detector.bfloat16 = np.random.default_rng(0), _bfloat16_is_faster()
-    detector.to("cuda" if torch.cuda.is_available() else "cpu").train()
-    for module in detector.modules():
-        if isinstance(module, torch.nn.BatchNorm2d):
-            module.eval()  # a few pieces would skew the statistics
+    detector.to("cuda" if torch.cuda.is_available() else "cpu")
     turn = _ADAPTING_SHARE if lessons.examples else 1
     steps = _learn(detector, lessons, _ADAPTING, clock(0, turn))
     if lessons.examples:
         # Among so many pasted posts, the first verifier would learn to doubt masts.
         for name, weight in detector.verifier.named_parameters():
             weight.requires_grad_(name.startswith("added.") or not detector.verifier.added)
-        steps += _learn(detector, lessons, _PASTING, clock(turn, 1))
+        # Only once it has some idea of the new classes can it say which of the line's things look like them.
+        steps += _learn(detector, lessons, _PASTING, clock(turn, _DECOYS_FROM_SHARE))
+        steps += _learn(
+            detector, lessons, _PASTING, clock(_DECOYS_FROM_SHARE, 1), _own_decoys(detector, lessons)
+        )
     detector.requires_grad_().eval()
     return steps
