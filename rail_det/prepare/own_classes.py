@@ -61,7 +61,7 @@ def described(entry: AssetClass, label: int, pieces: Iterable[tuple[Path, Object
         typical_size_m=(length, width, height),
         foot_fit=fit,
         checks=entry.checks if height >= _CHECKED_FROM_M and half < entry.hit_within_m else (),
-        duplicate_distance_m=max(entry.duplicate_distance_m, half),
+        duplicate_distance_m=max(entry.duplicate_distance_m, half, width if half else 0),
         negative_beyond_m=entry.negative_beyond_m + half,
         hit_within_m=max(entry.hit_within_m, half),
         preview_reach_m=(along + half, across + half, round(tallest + _PREVIEW_MARGIN_M, 1)),
