@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from rail_det.cloud.columns import ColumnSource
-from rail_det.cloud.tiles import SAME_RUN_PASSES, Z_LIMIT_M, Tiles
+from rail_det.cloud.tiles import INDEX_COLUMNS, SAME_RUN_PASSES, Z_LIMIT_M, Tiles
 from rail_det.errors import RailDetError
 from rail_det.formats.crs import MetricFrame
 from rail_det.formats.files import replacing
@@ -21,7 +21,7 @@ _FARTHEST_M = 1e9  # from the map's origin
 
 @dataclass(frozen=True)
 class Decoded:
-    rows: np.ndarray  # (n, 4): a tile's key, the shard's number, the tile's first record and its count
+    rows: np.ndarray  # of ``Tiles.index``
     gps_times: np.ndarray  # the lowest and the highest, or none
 
 
@@ -101,7 +101,7 @@ def decode_shard(
     wanted += [name for source in sources for name in source.attributes_in(scan)]
     # Where the runs are numbered, only the survey's date needs the times, and a sample is enough for that.
     times = _range_of(sample_shard(shard, [clock])[1][clock]) if clock and clock not in wanted else []
-    rows, done = [np.zeros((0, 4), np.int64)], 0
+    rows, done = [np.zeros((0, INDEX_COLUMNS), np.int64)], 0
     with ExitStack() as stack:
         drafts = {name: stack.enter_context(replacing(folder / f"{number}.{name}")) for name in dtypes}
         files = {name: stack.enter_context(draft.open("wb")) for name, draft in drafts.items()}
@@ -119,11 +119,7 @@ def decode_shard(
             tiles = Tiles.pack(x, y, z, _passes(scan, attributes), columns)
             for name, values in {RECORDS: tiles.records, **tiles.columns}.items():
                 files[name].write(values.data)
-            rows.append(
-                np.column_stack(
-                    [tiles.keys, np.full(len(tiles.keys), number), done + tiles.starts, tiles.counts]
-                )
-            )
+            rows.append(tiles.index(number, done))
             done += len(tiles.records)
             times += _range_of(attributes[clock]) if clock in attributes else []
     decoded = Decoded(np.vstack(rows), np.array(_range_of(np.array(times))))

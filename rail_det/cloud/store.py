@@ -12,7 +12,7 @@ import numpy as np
 from rail_det.cloud.columns import ColumnSource
 from rail_det.cloud.decoding import RECORDS, decode_shard, dtypes_of
 from rail_det.cloud.thinning import CROWDED_POINTS, thinned
-from rail_det.cloud.tiles import TILE_M, Tiles, passes_of, tile_key
+from rail_det.cloud.tiles import TILE_M, Tiles, tile_key
 from rail_det.errors import RailDetError
 from rail_det.formats.files import replacing
 from rail_det.formats.gps_time import Period, period_of
@@ -33,7 +33,7 @@ def _by_tile(rows: np.ndarray) -> np.ndarray:
 @dataclass(frozen=True)
 class Store:
     folder: Path
-    rows: np.ndarray  # (n, 4): a tile's key, a shard, the first record and the count, sorted by tile
+    rows: np.ndarray  # of ``Tiles.index``, sorted by tile
     dtypes: Mapping[str, str]  # of each column
     surveyed: Period | None  # when the points were recorded, if their times tell
 
@@ -85,19 +85,14 @@ class Store:
         for name, values in {RECORDS: tiles.records, **tiles.columns}.items():
             with replacing(self.folder / f"{number}.{name}") as draft:
                 draft.write_bytes(values.data)
-        return np.column_stack([tiles.keys, np.full(len(tiles.keys), number), tiles.starts, tiles.counts])
+        return tiles.index(number)
 
     def with_rows(self, rows: Sequence[np.ndarray]) -> "Store":
         return replace(self, rows=_by_tile(np.vstack(rows)))
 
     def sampled_passes(self) -> tuple[np.ndarray, np.ndarray]:
         """The tile, in order, and the pass of the first, middle and last record of every row."""
-        _, shards, first, counts = self.rows.T
-        places = first[:, None] + (counts[:, None] - 1) * np.arange(3) // 2
-        records, order = np.empty(places.shape, np.uint64), np.argsort(shards, kind="stable")
-        for own in np.split(order, np.flatnonzero(np.diff(shards[order])) + 1):
-            records[own] = np.memmap(self.folder / f"{shards[own[0]]}.{RECORDS}", np.uint64, "r")[places[own]]
-        return self.rows[:, 0].repeat(3), passes_of(records.ravel())
+        return self.rows[:, 0].repeat(3), self.rows[:, 4:].ravel()
 
     @cached_property
     def keys(self) -> np.ndarray:
@@ -131,7 +126,7 @@ class Store:
 
     def load(self) -> Tiles:
         places = np.cumsum(self.rows[:, 3]) - self.rows[:, 3]
-        extents = sorted(zip(*self.rows[:, 1:].T.tolist(), places.tolist(), strict=True))
+        extents = sorted(zip(*self.rows[:, 1:4].T.tolist(), places.tolist(), strict=True))
         columns = {name: self._read(name, extents) for name in self.dtypes}
         keys, first = np.unique(self.rows[:, 0], return_index=True)
         return Tiles(keys, np.diff(places[first], append=self.count), columns.pop(RECORDS), columns)

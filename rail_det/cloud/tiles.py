@@ -18,6 +18,7 @@ CELL_M = TILE_M / 16
 Z_LIMIT_M = 8388.0  # either side of zero
 PASSES = 1 << 14
 SAME_RUN_PASSES = 2  # pass numbers that are further apart than this belong to other runs
+INDEX_COLUMNS = 7  # a tile's key, a shard, its first record, their count, and the passes of three of them
 _MIDDLE = 1 << 30  # tile numbers are stored with this added, so that they are never negative
 _Z_ZERO = 1 << 23
 Z_SHIFT, PLACE_SHIFT = np.uint64(40), np.uint64(14)
@@ -115,6 +116,12 @@ class Tiles:
     @property
     def starts(self) -> np.ndarray:
         return np.cumsum(self.counts) - self.counts
+
+    def index(self, shard: int, first: int = 0) -> np.ndarray:
+        """The store's rows for these tiles, once written to a shard from its record ``first``. Tiles are not empty."""
+        sampled = self.records[self.starts[:, None] + (self.counts[:, None] - 1) * np.arange(3) // 2]
+        places = [self.keys, np.full(len(self.keys), shard), first + self.starts, self.counts]
+        return np.column_stack([*places, passes_of(sampled).astype(np.int64)])
 
     def select(self, keys: np.ndarray) -> "Tiles":
         """The tiles among ``keys``, in the order of their keys."""

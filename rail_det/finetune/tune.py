@@ -39,7 +39,9 @@ _FEWEST_PIECES = 3
 _HALF_CORE_M = CORE_LENGTH_M / 2
 _WINDOW_MARGIN_M = 2.0  # beyond the corridor, when a piece is scored
 _MODEL = "model.onnx"
-_NEW_THRESHOLD = 0.4  # of a class that the model did not have; it learns among more look-alikes than a line has
+_NEW_THRESHOLD = (
+    0.4  # of a class that the model did not have; it learns among more look-alikes than a line has
+)
 
 
 @dataclass(frozen=True)
