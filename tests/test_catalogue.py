@@ -9,6 +9,7 @@ from rail_det.catalogue import CATALOGUE, Catalogue
 from rail_det.detect.models import load_model
 from rail_det.formats.model import SHIPPED
 from rail_det.formats.register import read_register
+from rail_det.report.locational import locational_error
 from tests.processes import rail_det
 from tests.support import SMALL, beside, ids_of, model_with, table_in, write_review
 
@@ -29,6 +30,7 @@ def test_a_class_that_a_reviewer_makes_lasts_and_reaches_the_page_and_the_export
     rail_det("review", line, "--decisions", write_review(file, line, changed, added))
     rail_det("detect", *SMALL, "--previous", line, "--out", line := tmp_path / "next")
     assert [asset[0] for asset in ids_of(line / "reviewed", "lamp_post")] == ["S", "L"]
+    assert locational_error([line / "reviewed"], line / "reviewed/assets.csv")["lamp_post"]["objects"] == 2
     assert "Lamp posts" in (line / "reviewed/report.html").read_text()
     for suffix in ("dxf", "ifc", "laz"):
         rail_det("export", line / "reviewed", "--to", tmp_path / f"a.{suffix}")

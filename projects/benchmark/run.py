@@ -3,6 +3,7 @@
 import argparse
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 
 import laspy
@@ -123,7 +124,7 @@ def main(args: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("out/benchmark"))
     parser.add_argument("--km", type=float, default=5)
-    parser.add_argument("--repeats", type=int, default=3, help="of the first survey")
+    parser.add_argument("--repeats", type=int, default=3, help="of each process; the median counts")
     parser.add_argument(
         "--checkpoint", type=Path, help="a full-size PointPillars; by default one is trained briefly"
     )
@@ -158,12 +159,13 @@ def main(args: list[str] | None = None) -> None:
     if options.scale:
         short, long, dense = survey(out, 1), survey(out, 10), survey(out, 1, 10)
         four = survey(out, 2, runs=4)
+        timed = partial(trial, repeats=options.repeats)
         rows += [
-            trial("1 km", short, 1, [short / "scan.laz"]),
-            trial("10 km", long, 10, [long / "scan.laz"]),
-            trial("10 km in 100 tiles", long, 10, tiles(long, 100)),
-            trial("2 km, four runs", four, 2, [four / "scan.laz"]),
-            trial("1 km, ten times as dense", dense, 1, [dense / "scan.laz"]),
+            timed("1 km", short, 1, [short / "scan.laz"]),
+            timed("10 km", long, 10, [long / "scan.laz"]),
+            timed("10 km in 100 tiles", long, 10, tiles(long, 100)),
+            timed("2 km, four runs", four, 2, [four / "scan.laz"]),
+            timed("1 km, ten times as dense", dense, 1, [dense / "scan.laz"]),
             trial("10 km, --workers 2", long, 10, [long / "scan.laz"], "--workers", 2, repeats=1),
         ]
     stages = pd.DataFrame({"survey": row["survey"], **row.pop("stages")} for row in rows)

@@ -11,7 +11,9 @@ from rail_det.catalogue import CATALOGUE
 from rail_det.errors import RailDetError, about
 from rail_det.formats.crs import SITE_GRID, MetricFrame, parse_crs
 from rail_det.formats.references import Fields, Reference, read_reference
+from rail_det.formats.register import GEOPACKAGE, is_register, read_register
 from rail_det.formats.reprojection import stated_crs
+from rail_det.formats.vectors import read_layers
 from rail_det.geometry.pairing import PAIRING_DISTANCE_M, pair
 from rail_det.register.bringing import bounds_around, route_from
 
@@ -24,7 +26,7 @@ _DEGREES_SPAN = 0.1  # small numbers that span less than this are degrees, and n
 def errors(repeats: list[pd.DataFrame], reference: pd.DataFrame) -> pd.DataFrame:
     """Each detection minus the reference that it is paired with, as ``object``, ``class``, ``dx`` and ``dy``."""
     rows = []
-    for name in CATALOGUE.names:
+    for name in CATALOGUE.with_names(reference["class"]).names:
         objects = np.flatnonzero(reference["class"] == name)
         true = reference[["x", "y"]].to_numpy(float)[objects]
         for repeat in repeats:
@@ -38,6 +40,17 @@ def errors(repeats: list[pd.DataFrame], reference: pd.DataFrame) -> pd.DataFrame
     return pd.concat(rows, ignore_index=True)
 
 
+def _classes_in(path: Path) -> list[str]:
+    """Those of a register, or of the file that ``mim test`` wrote. They may be a user's own."""
+    file = path / GEOPACKAGE if path.is_dir() else path
+    if file.suffix.lower() != ".gpkg" or not file.is_file():
+        return []
+    if is_register(file):
+        return list(read_register(file).catalogue.names)
+    layers = read_layers(file, None).values() if file.name == "detections.gpkg" else ()
+    return [name for layer in layers for name in layer.get("class", ())]
+
+
 def errors_in_files(
     detections: Sequence[Path],
     reference: str | Path,
@@ -47,12 +60,13 @@ def errors_in_files(
 ) -> pd.DataFrame:
     """The errors, in metres, of files that are each one repeat."""
     given = None if crs is None else parse_crs(crs)
-    repeats = [read_reference(path, crs=given) for path in detections]
+    catalogue = CATALOGUE.with_names(name for path in detections for name in _classes_in(Path(path)))
+    repeats = [read_reference(path, crs=given, catalogue=catalogue) for path in detections]
     first = next((repeat for repeat in repeats if len(repeat.table)), None)
     if first is None:
         raise RailDetError(f"{detections[0]} holds no detections.")
     near = first.table[["x", "y"]].to_numpy(float)
-    true = read_reference(reference, fields, given, bounds_around(near, first.crs))
+    true = read_reference(reference, fields, given, bounds_around(near, first.crs), catalogue)
     if first.crs is None and (
         true.crs is not None
         or ((np.abs(near) <= 180).all() and 0 < np.ptp(near, axis=0).max() < _DEGREES_SPAN)
@@ -104,7 +118,11 @@ def summary(errors: pd.DataFrame) -> dict[str, float | int | None]:
 def summaries(errors: pd.DataFrame) -> dict[str, dict[str, float | int | None]]:
     names = [
         *OVERALL,
-        *(name for name in CATALOGUE.names if name not in OVERALL and (errors["class"] == name).any()),
+        *(
+            name
+            for name in CATALOGUE.with_names(errors["class"]).names
+            if name not in OVERALL and (errors["class"] == name).any()
+        ),
     ]
     return {name: summary(errors[errors["class"] == name]) for name in names} | {
         "overall": summary(errors[errors["class"].isin(OVERALL)])

@@ -57,10 +57,8 @@ def lessons_for(
     samples = from_dataset(folder, simulated, every)
     users = [n for n, name in enumerate(catalogue.names) if name in labelled and name not in CATALOGUE]
     examples = _examples(own, users)
-    kinds = [
-        replace(one, spread=_SIMULATED_SPREAD)
-        for one in _examples(samples, range(len(every) * bool(examples)))
-    ]
+    kinds = _examples(samples, range(len(every))) if examples else []
+    kinds = [replace(one, spread=_SIMULATED_SPREAD) for one in kinds]
     alike = lookalikes(examples, kinds)
     borrowed = {
         one.kind: label for label, one in alike.items() if one.kind is not None and one.kind >= len(catalogue)
@@ -75,10 +73,9 @@ def lessons_for(
         [replace(one, label=label) for one in kinds if one.label == kind] for kind, label in borrowed.items()
     ]
     labels = dict(enumerate(range(len(catalogue)))) | borrowed
-    decoys = [
-        [replace(one, label=None) for one in kinds if one.label in own]
-        for own in (*zip(sorted(near)), others, others)
-    ]
+    # A pool for each kind that is easily mistaken, and two for all the other clutter
+    groups = [*({kind} for kind in sorted(near)), others, others]
+    decoys = [[replace(one, label=None) for one in kinds if one.label in group] for group in groups]
     return Lessons(
         own,
         [_relabelled(sample, labels, unsure) for sample in samples],

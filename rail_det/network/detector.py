@@ -36,7 +36,7 @@ class Detector(nn.Module):
         ``added`` is how many of the classes came by ``with_classes``.
         """
         super().__init__()
-        self.catalogue = catalogue
+        self.catalogue, self.added = catalogue, added
         self.proposer, self.verifier = Proposer(len(catalogue)), Verifier(len(catalogue), added)
         self.to(memory_format=torch.channels_last)
         self.bfloat16 = bfloat16
@@ -56,10 +56,7 @@ class Detector(nn.Module):
         known, more = len(self.catalogue), len(catalogue) - len(self.catalogue)
         if not more:
             return self
-        start = self.verifier.added or self.verifier
-        earlier = (
-            start.head[-1].out_features - 3 if self.verifier.added else 0
-        )  # classes that were added before
+        start, earlier = self.verifier.added or self.verifier, self.added
         weights = self.state_dict() | start.state_dict(prefix="verifier.added.")
         for part, handicap in (("weight", 0), ("bias", _NEW_CLASS_HANDICAP)):
             heat, verdict = weights[f"proposer.head.{part}"], weights[f"{ADDED_HEAD}.{part}"]

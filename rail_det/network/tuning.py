@@ -200,6 +200,11 @@ def train(detector: Detector, lessons: Lessons, seconds: float, report: Callable
 
     detector.rng, detector.bfloat16 = np.random.default_rng(0), _bfloat16_is_faster()
     detector.to("cuda" if torch.cuda.is_available() else "cpu")
+    # Muon's steps are as large for noise as for a lesson, so added classes without labels must not learn at all.
+    if detector.verifier.added and set(detector.catalogue.names[-detector.added :]).isdisjoint(
+        lessons.labelled
+    ):
+        detector.verifier.added.requires_grad_(False)
     turn = _ADAPTING_SHARE if lessons.examples else 1
     steps = _learn(detector, lessons, _ADAPTING, clock(0, turn))
     if lessons.examples:

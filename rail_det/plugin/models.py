@@ -50,7 +50,7 @@ class LightDetector(Base3DDetector):
         """Training calls this, and testing does not."""
         if self.start_from is not None:
             start = load_detector(Path(self.start_from))
-            if start.catalogue.names != self.detector.catalogue.names or start.verifier.added:
+            if start.catalogue.names != self.detector.catalogue.names or start.added:
                 raise SystemExit(
                     f"{self.start_from} has other classes, or added ones. To add some, use rail-det finetune."
                 )

@@ -17,6 +17,7 @@ from rail_det.jobs.executors import start_workers
 from rail_det.jobs.work import working_in
 from rail_det.network import tuning
 from rail_det.network.export import load_detector
+from rail_det.prepare.inputs import Source
 from tests.support import FURNITURE, command, detect_into, review
 
 
@@ -114,3 +115,10 @@ def test_a_class_that_was_added_in_review_gets_its_size_and_a_head(furnished, tm
     entry = load_detector(tuned.model).catalogue["lamp_post"]
     assert "new classes lamp_post" in tuned.summary and entry.foot_fit == "post"
     assert entry.typical_size_m[2] == pytest.approx(lamps["height"].median(), rel=0.3)
+
+    # Labels without that class leave its verifier as it was.
+    source = Source([furnished.scan], furnished.trajectory)
+    again = tune.finetune_on_labels(source, tmp_path / "again", minutes=0.05, model=tuned.model)
+    before, after = (load_detector(one.model).verifier for one in (tuned, again))
+    assert after.added.head[1].weight.equal(before.added.head[1].weight)
+    assert not after.head[1].weight.equal(before.head[1].weight)

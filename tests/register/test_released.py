@@ -9,7 +9,7 @@ import pytest
 import shapely
 
 from rail_det.catalogue import CATALOGUE
-from rail_det.detect.models import OnnxNetworks
+from rail_det.detect.models import open_onnx
 from rail_det.detect.review import apply_review
 from rail_det.exports.export import export
 from rail_det.formats.dataset import read_dataset, read_points
@@ -116,7 +116,7 @@ def test_a_dataset():
 
 
 def test_a_model_detects_and_can_be_fine_tuned():
-    info = OnnxNetworks(RELEASED / "model.onnx").info
+    info = open_onnx(RELEASED / "model.onnx").info
     assert (info.catalogue, info.recipe) == (CATALOGUE.select(CLASSES), "default")
     assert list(info.thresholds.values()) == [0.5, 0.5, 0.55, 0.65]
     networks = pytest.importorskip("rail_det.network.export", exc_type=ModuleNotFoundError)
