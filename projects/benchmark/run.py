@@ -13,6 +13,7 @@ from measure import measure
 
 from rail_det.evaluation import truth
 from rail_det.formats.files import read_json
+from rail_det.formats.outputs import checksum
 from rail_det.report.text import publish_tables
 from rail_det.simulate.survey import simulate
 
@@ -70,6 +71,8 @@ def pointpillars(out: Path) -> Path:
 
 
 def trial(name: str, folder: Path, km: float, scans: list[Path], *options: object, repeats: int = 3) -> dict:
+    for path in scans:  # or the floor, which runs first, would alone wait for the disk
+        checksum(path)
     floor, least = (
         measure(sys.executable, "-c", DECODE, int(layers), *scans, repeats=repeats)
         for layers in (Layers.all(), NEEDED)

@@ -36,9 +36,11 @@ def _draw(path: Path, points: Any, sample: Det3DDataSample, metainfo: dict, leas
 class PieceVisualizer(Visualizer):
     """For ``browse_dataset``. It writes files and opens no window, so it needs no screen."""
 
-    def __init__(self, vis_backends: list | None = None, save_dir: str | None = None, **options: Any) -> None:
+    def __init__(
+        self, name: str, vis_backends: list | None = None, save_dir: str | None = None, **options: Any
+    ) -> None:
         """The backends log a runner's figures. Browsing has none, and no folder for them."""
-        super().__init__(vis_backends=vis_backends if save_dir else None, save_dir=save_dir, **options)
+        super().__init__(name, vis_backends=vis_backends if save_dir else None, save_dir=save_dir, **options)
 
     def add_datasample(
         self, name: str, inputs: dict, data_sample: Det3DDataSample, out_file: str | None = None, **_: Any

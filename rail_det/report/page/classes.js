@@ -37,7 +37,7 @@ export function makeClass(name) {
     [count, dot] = [element("b"), element("span", { className: "dot" })];
   button.dataset.class = count.dataset.total = name;
   dot.style.background = data.colours[name];
-  byId("new-class").before(button);
+  byId("classes").querySelector(".grow").before(button);
   byId("filter").append(element("option", { value: name }, `${title}s`));
   const last = [...document.querySelectorAll("[data-total]")].at(-1).parentElement;
   last.after(element("div", { className: "total" }, count, dot, `${title}s`));
