@@ -125,8 +125,7 @@ def test_an_asset_behind_a_barrier_is_not_observed(tmp_path):
     ]
 
 
-def test_an_earlier_survey_and_a_layer_of_footprints(detected, tmp_path):
-    assert set(compare(detected, detected, tmp_path)["status"]) == {"matched"}
+def test_a_layer_of_footprints(detected, tmp_path):
     assets = read_register(detected).assets
     squares = geopandas.GeoDataFrame(
         {"puic": assets["id"]}, geometry=shapely.buffer(shapely.points(assets[["x", "y"]]), 0.5), crs=UTM

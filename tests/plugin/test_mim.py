@@ -1,17 +1,19 @@
 """The habits of MMDetection3D's users."""
 
 import json
+import multiprocessing
+import os
 import shutil
 
 import geopandas
 import numpy as np
 import pytest
 import torch
+from mmengine.runner import Runner
 
 from rail_det.cli import main
 from rail_det.formats.dataset import read_dataset
 from rail_det.formats.register import read_register
-from rail_det.plugin import hooks
 from rail_det.plugin.dataset import in_stretch
 from tests.plugin.tools import on, tool
 from tests.support import FURNITURE, ROOT, SMALL, command
@@ -64,21 +66,43 @@ def test_mim_trains_the_papers_model_past_empty_pieces_and_it_resumes(paper_data
     assert (first["meta"]["iter"], second["meta"]["iter"]) == (2, 4) and len(list(work.glob("before_*"))) == 1
 
 
-def test_both_models_learn_and_a_test_gives_pictures_and_places_once(
-    learned, four_runs, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(
-        hooks, "all_gather_object", lambda own: [own, own]
-    )  # a second rank has the same piece
+def test_both_models_learn_and_a_test_gives_pictures_and_places(learned, four_runs, tmp_path):
     figures = figures_of(learned, tmp_path, "--show-dir", tmp_path / "shown", "--task", "lidar_det")
     assert figures["rail/mast_AP@0.5"] > 60 and len(list((tmp_path / "shown").glob("*.png"))) == 1
     detections = geopandas.read_file(tmp_path / "detections.gpkg")
-    assert detections.crs.to_epsg() == 32631 and not detections.duplicated(["class", "score"]).any()
+    assert detections.crs.to_epsg() == 32631
     true = (
         geopandas.read_file(four_runs.truth).query("`class` == 'mast'")[["x", "y"]].astype(float).to_numpy()
     )
     surest = detections.query("`class` == 'mast'").nlargest(1, "score").get_coordinates().to_numpy()
     assert np.hypot(*(true - surest).T).min() < 0.6
+
+
+def as_one_of_two_ranks(rank, work, out):
+    """mmengine's launcher and its wrapper for gradients would ask for a GPU."""
+    os.environ.update(LOCAL_RANK=str(rank), GLOO_SOCKET_IFNAME="lo")
+    torch.set_num_threads(1)
+    torch.distributed.init_process_group("gloo", (out / "group").as_uri(), world_size=2, rank=rank)
+    Runner.wrap_model = lambda _, config, model: model
+    tool("test.py", next(work.glob("*.py")), best(work), "--work-dir", out, "--launcher", "pytorch")
+
+
+@pytest.mark.parametrize("learned", ["pp_reduced"], indirect=True)
+def test_two_ranks_that_get_the_same_piece_list_its_detections_once(learned, tmp_path):
+    fork = multiprocessing.get_context("fork")
+    ranks = [
+        fork.Process(target=as_one_of_two_ranks, args=(n, learned, tmp_path), daemon=True) for n in (0, 1)
+    ]
+    for rank in ranks:
+        rank.start()
+    figures_of(learned, tmp_path / "alone")
+    for rank in ranks:
+        rank.join(120)
+    assert [rank.exitcode for rank in ranks] == [0, 0]
+    both, alone = (
+        geopandas.read_file(folder / "detections.gpkg") for folder in (tmp_path, tmp_path / "alone")
+    )
+    assert len(alone) and both["score"].tolist() == pytest.approx(alone["score"].tolist(), abs=1e-4)
 
 
 @pytest.mark.parametrize("learned", ["pp_reduced"], indirect=True)

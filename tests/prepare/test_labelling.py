@@ -8,7 +8,7 @@ import pytest
 
 from rail_det.catalogue import CATALOGUE
 from rail_det.evaluation.paper_tables import labelled_objects
-from rail_det.formats.dataset import read_dataset
+from rail_det.formats.dataset import read_dataset, read_points
 from rail_det.geometry.pairing import pair
 from rail_det.prepare.objects import objects_in
 from tests.support import command, write_las
@@ -44,6 +44,15 @@ def test_stock_pdal_runs_the_later_pipelines(survey, tmp_path, recipe):
     assert np.abs(level.x).max() < 38 and np.abs(level.y).max() < 15.5
     assert 7 < level.z[level.label == 1].max() < 12
     assert level.header.parse_crs().is_engineering
+
+    # The manual says that the default recipe's pipelines differ from prepare in the ground that they keep.
+    if recipe == "default":
+        sections = tmp_path / "piece_0002.laz", "--trajectory", survey.trajectory
+        command("rail-det", "prepare", *sections, "--out", tmp_path / "data")
+        pieces = [
+            read_points(tmp_path / "data" / one["points"]) for one in read_dataset(tmp_path / "data").pieces
+        ]
+        assert (level.classification == 2).sum() > 3 * max((points[:, 3] == 0).sum() for points in pieces) > 0
 
 
 def test_prepare_gives_each_run_its_objects(paper_data, four_runs):

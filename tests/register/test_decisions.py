@@ -96,7 +96,8 @@ def test_what_was_not_measured_is_empty_in_every_export(line, tmp_path):
     assert len(geopandas.read_file(tmp_path / "a.gpkg", layer="footprints")) == len(exported) - 2
     solids = ifcopenshell.open(tmp_path / "a.ifc").by_type("IfcExtrudedAreaSolid")
     assert sorted(solid.Depth for solid in solids)[:2] == [0.1, 0.1]
-    assert set(compare(line / "reviewed", line / "reviewed", tmp_path / "changes")["status"]) == {"matched"}
+    changes = compare(line / "reviewed", line, tmp_path / "changes").query("status != 'matched'")
+    assert dict(changes[["id", "status"]].values) == {masts[0]: "class_differs", "M-NEW": "new"}
 
 
 def test_a_class_that_is_changed_back_has_its_measurements_again(line):
