@@ -19,6 +19,7 @@ _APART_M = (25.0, 60.0)
 _DEPTHS_M = (0.1, 0.11, 0.15, 0.3, 0.5, -0.1, -0.1, -0.2)  # outside where negative
 _NEAR_M = 0.25  # the truth lists what comes this near the profile
 _TOUCHING_M = 0.05  # and gives the stretch along which it comes this near
+_EVERY, _BEYOND_M = 100, 80.0  # one hit in so many shows where they lie along the line, to within this
 _GROUND_STRETCH_M = 20.0
 
 # From its deepest point to the ground, in metres along the track, away from it, and up.
@@ -90,12 +91,21 @@ class IntrusionTruth:
             s = s + x * np.cos(heading) + y * np.sin(heading)
         return np.array([s, y * np.cos(heading) - x * np.sin(heading), h])
 
+    def _has_high_ground(self, xyz: np.ndarray) -> bool:
+        """Whether a platform or a cutting may lie among some hits. No other ground comes near the profile."""
+        s = self.line.s[self.course.query(xyz[::_EVERY, :2])[1]]
+        first, last = s.min(initial=np.inf) - _BEYOND_M, s.max(initial=-np.inf) + _BEYOND_M
+        return bool(self.line.steep) or any(one.start < last and first < one.end for one in self.line.platforms)
+
     def __call__(self, xyz: np.ndarray, owners: np.ndarray, parts: list[Part]) -> None:
-        if not self.line.platforms and not self.line.steep:  # no other ground comes near
+        if not self._has_high_ground(xyz):
             xyz, owners = xyz[owners >= 0], owners[owners >= 0]
         s, t, h = self._along_the_line(xyz)
         roll = self.line.way.roll(s)
-        for track in self.tracks:
+        ends = s.min(initial=np.inf) - _BEYOND_M, s.max(initial=0) + _BEYOND_M
+        for track in (whole.iloc[slice(*whole["s"].searchsorted(ends))] for whole in self.tracks):
+            if len(track) < 2:
+                continue
             offset = np.interp(s, track["s"], track["offset"], np.nan, np.nan)
             aside = (t - offset) / np.hypot(1, np.interp(s, track["s"], np.gradient(track["offset"])))
             left, up = aside * np.cos(roll) + h * np.sin(roll), h * np.cos(roll) - aside * np.sin(roll)
