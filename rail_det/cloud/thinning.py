@@ -28,11 +28,7 @@ def thinned(parts: Iterable[Tiles]) -> Tiles:
     """
     kept, bits = None, _FINEST_BITS
     for part in parts:
-        if kept is not None:
-            columns = {name: np.concatenate([kept.columns[name], own]) for name, own in part.columns.items()}
-            part = Tiles(
-                part.keys, kept.counts + part.counts, np.concatenate([kept.records, part.records]), columns
-            )
+        part = part if kept is None else Tiles.joined([kept, part])
         while len((kept := _one_per_voxel(part, bits)).records) > _KEPT_POINTS:
             part, bits = kept, bits + 1
     assert kept is not None

@@ -5,7 +5,7 @@ From the top, a record holds z (24 bits), the cell within the tile (4 + 4), x an
 lowest point, in whatever order the points came.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -112,6 +112,18 @@ class Tiles:
         """From points shaped (n, 3), in metres."""
         x, y, z = (np.rint(column * 1000).astype(np.int64) for column in xyz.T)
         return Tiles.pack(x, y, z, columns=columns)
+
+    @staticmethod
+    def joined(parts: "Sequence[Tiles]") -> "Tiles":
+        """In the order of their keys. A tile that several parts have is one, with their points in turn."""
+        keys, counts, records = (
+            np.concatenate([getattr(part, name) for part in parts]) for name in ("keys", "counts", "records")
+        )
+        columns = {name: np.concatenate([part.columns[name] for part in parts]) for name in parts[0].columns}
+        order = np.argsort(keys, kind="stable")
+        index = ranges((np.cumsum(counts) - counts)[order], counts[order])
+        keys, first = np.unique(keys[order], return_index=True)
+        return Tiles(keys, np.add.reduceat(counts[order], first), records.take(index), _taken(columns, index))
 
     @property
     def starts(self) -> np.ndarray:

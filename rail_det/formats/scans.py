@@ -25,6 +25,7 @@ SIMULATOR = "rail-det simulate"  # as a LAS header names it
 SHARD_POINTS = 1_000_000  # twenty of LAZ's usual chunks
 _SAMPLE_POINTS, _SAMPLE_SHARDS = 1000, 16
 MOST_POINTS = 2 * 10**11  # in one survey
+Batch = tuple[list[np.ndarray], dict[str, np.ndarray]]  # x, y and z of some points, and their attributes
 
 
 @dataclass(frozen=True)
@@ -226,7 +227,7 @@ def open_survey(paths: Sequence[Path], crs: str | None = None) -> Survey:
         return Survey(scans, MetricFrame.of(settled, near), near)
 
 
-def sample_shard(shard: Shard, fields: Sequence[str] = ()) -> tuple[list[np.ndarray], dict[str, np.ndarray]]:
+def sample_shard(shard: Shard, fields: Sequence[str] = ()) -> Batch:
     """A shard's first few points, for which only its first chunk is read."""
     chunks = shard.extent.chunks[:1]
     count = min([shard.extent.count, *(points for points, _ in chunks)])
@@ -236,9 +237,7 @@ def sample_shard(shard: Shard, fields: Sequence[str] = ()) -> tuple[list[np.ndar
     return next((batch for batch in batches if len(batch[0][0])), none)
 
 
-def read_shard(
-    shard: Shard, fields: Sequence[str] = (), batch: int = 2 * SHARD_POINTS
-) -> Iterator[tuple[list[np.ndarray], dict[str, np.ndarray]]]:
+def read_shard(shard: Shard, fields: Sequence[str] = (), batch: int = 2 * SHARD_POINTS) -> Iterator[Batch]:
     """Yield x, y and z, and the attributes named, up to ``batch`` points at a time."""
     path, count = shard.scan.path, 0
     with _reading(path):
