@@ -9,30 +9,18 @@ from typing import Protocol
 import numpy as np
 from onnxruntime import InferenceSession
 
-from rail_det.encoding.candidates import NetworksModel
-from rail_det.encoding.grid import LAYERS, Candidates, Window
+from rail_det.encoding.candidates import NetworksModel, smallest_inputs
+from rail_det.encoding.grid import Candidates, Window
 from rail_det.encoding.pillars import BoxFinder, onnx_boxes
 from rail_det.encoding.runtime import open_session
-from rail_det.encoding.trackside import EVIDENCE, Trackside
-from rail_det.encoding.views import PIXELS, SLABS
+from rail_det.encoding.trackside import Trackside
+from rail_det.encoding.views import SIGHTS
 from rail_det.errors import RailDetError, needs_training_stack, one_line
-from rail_det.formats.model import CHECKPOINT_SUFFIXES, INPUTS, OUTPUTS, ModelInfo
+from rail_det.formats.model import CHECKPOINT_SUFFIXES, OUTPUTS, ModelInfo
 from rail_det.geometry.boxes import in_box
 from rail_det.prepare.objects import foot_of
 
 _BOX_MARGIN_M = 0.1
-# One file holds both networks, so the one that is not wanted gets the smallest input that it takes.
-_IDLE = dict(
-    zip(
-        INPUTS,
-        (
-            np.zeros((1, 16, 16, LAYERS), np.uint8),
-            np.zeros((1, 3, PIXELS, PIXELS, SLABS), np.uint8),
-            np.zeros((1, EVIDENCE), np.float32),
-        ),
-        strict=True,
-    )
-)
 
 
 class Model(Protocol):
@@ -86,11 +74,15 @@ class BoxesModel:
 class OnnxNetworks:
     def __init__(self, session: InferenceSession, info: ModelInfo) -> None:
         self.session, self.catalogue = session, info.catalogue
-        self._inputs = [one.name for one in session.get_inputs()]  # version 1 takes no evidence
+        shapes = {one.name: one.shape for one in session.get_inputs()}  # version 1 takes no evidence
+        self.sights = SIGHTS[: shapes["views"][1] // 3]
+        # One file holds both networks, so the one that is not wanted gets the smallest input that it takes.
+        self._idle = {name: idle for name, idle in smallest_inputs(self.sights).items() if name in shapes}
         self._run(OUTPUTS)
 
     def _run(self, outputs: Sequence[str], **given: np.ndarray) -> np.ndarray:
-        return self.session.run(outputs, {name: (_IDLE | given)[name] for name in self._inputs})[0]
+        inputs = {name: given.get(name, idle) for name, idle in self._idle.items()}
+        return self.session.run(outputs, inputs)[0]
 
     def run_proposer(self, occupancy: np.ndarray) -> np.ndarray:
         return self._run(OUTPUTS[:1], occupancy=occupancy[None])[0]

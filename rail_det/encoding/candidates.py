@@ -3,6 +3,7 @@
 ``points`` are always a piece's, shaped (n, 4): x, y and z in its frame, and the height above the ground.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol
@@ -11,10 +12,10 @@ import numpy as np
 from scipy.special import softmax
 
 from rail_det.catalogue import Catalogue
-from rail_det.encoding.grid import Candidates, Grid, Window, decode
-from rail_det.encoding.trackside import Trackside
-from rail_det.encoding.views import Viewer, mirrored
-from rail_det.formats.model import ModelInfo
+from rail_det.encoding.grid import LAYERS, Candidates, Grid, Window, decode
+from rail_det.encoding.trackside import EVIDENCE, Trackside
+from rail_det.encoding.views import PIXELS, SLABS, Sight, Viewer, mirrored
+from rail_det.formats.model import INPUTS, ModelInfo
 from rail_det.geometry.suppression import suppressed_by
 
 _LEAST_HEAT = 0.06
@@ -28,11 +29,25 @@ class Networks(Protocol):
     @property
     def catalogue(self) -> Catalogue: ...
 
+    @property
+    def sights(self) -> Sequence[Sight]:
+        """Those that the verifier takes."""
+
     def run_proposer(self, occupancy: np.ndarray) -> np.ndarray:
         """The maps for one occupancy grid."""
 
     def run_verifier(self, views: np.ndarray, evidence: np.ndarray) -> np.ndarray:
         """For each proposal: logits for the background and each class, then x and y to its foot in its site's frame."""
+
+
+def smallest_inputs(sights: Sequence[Sight]) -> dict[str, np.ndarray]:
+    """Of the two networks' one file."""
+    arrays = (
+        np.zeros((1, 16, 16, LAYERS), np.uint8),
+        np.zeros((1, 3 * len(sights), PIXELS, PIXELS, SLABS), np.uint8),
+        np.zeros((1, EVIDENCE), np.float32),
+    )
+    return dict(zip(INPUTS, arrays, strict=True))
 
 
 def propose(networks: Networks, points: np.ndarray, window: Window) -> Candidates:
@@ -52,7 +67,7 @@ def _both_ways(networks: Networks, views: np.ndarray, evidence: np.ndarray) -> n
 
 def _judged(networks: Networks, viewer: Viewer, trackside: Trackside, proposals: Candidates) -> Candidates:
     """A candidate that is unsure is judged afresh from its foot, and a close call from places around that too."""
-    views = partial(viewer.views, trackside=trackside)
+    views = partial(viewer.views, trackside=trackside, sights=networks.sights)
     verdicts = networks.run_verifier(*views(proposals.feet)).astype(float)
     feet = proposals.feet + (trackside.sites(proposals.feet).rotations[:, :2] * verdicts[:, -2:, None]).sum(
         axis=1

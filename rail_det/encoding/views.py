@@ -1,9 +1,11 @@
 """The verifier's input: a proposal's own points, from along the track, across it and above.
 
 Each view is sharp at the candidate and coarse far from it, so that 48 pixels show both the post and
-the arm, wire or crown that it carries. Its channels are slabs in depth.
+the arm, wire or crown that it carries. Its channels are slabs in depth. Users' own classes are also seen from nearer,
+as they may differ only in the thickness of a board.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +15,8 @@ from rail_det.geometry.grids import lowest_per_cell
 
 PIXELS, SLABS = 48, 8
 _STEP_M = 0.025
-# Along the track. Pieces overlap by as much, so one of them shows the whole view wherever they are cut.
-_SIGHT_M = 6.4
 _FARTHEST_M = 800  # from the piece's origin, so that steps fit in 16 bits
-_STRIP_M = 7.5  # holds that view also where the track is askew to the piece
+_ASKEW_M = 1.1  # so much longer a strip holds a view also where the track is askew to the piece
 _GROUND_REACH_M = (0.75, 3.0)  # around a place: first near it and, if no point is there, further
 # The floor at a place: a share of the lowest points of the cells around it, if there are enough, lie under it.
 _FLOOR_REACH_M, _FLOOR_CELL_M, _FLOOR_CELLS, _FLOOR_SHARE = 1.1, 0.55, 6, 0.3
@@ -40,15 +40,39 @@ class Axis(NamedTuple):
         return Axis(round(low / step), pixels, np.searchsorted(slabs, places), warped.astype(np.float32))
 
 
-_X = Axis.of(-12.5, 12.5, 0.8, [-4, -1.3, -0.45, 0, 0.45, 1.3, 4])
-_Y = Axis.of(-7, 7, 0.7, [-3, -1.2, -0.45, 0, 0.45, 1.2, 3])
-_Z = Axis.of(-0.9, 13, 2.5, [0.25, 0.8, 1.5, 2.4, 3.6, 5, 7])
-_FIRSTS = np.array([[_X.first], [_Y.first], [_Z.first]], np.float32)
 _ROW, _VIEW = PIXELS * SLABS, PIXELS * PIXELS * SLABS
-# A step's share of its three flat indices, 20 bits each, so that one sum gives all three.
-_X_INDEX = _X.slabs + ((_X.pixels * SLABS) << 20) + ((_X.pixels * SLABS) << 40)
-_Y_INDEX = _Y.pixels * SLABS + ((_Y.slabs + _VIEW) << 20) + ((_Y.pixels * _ROW + 2 * _VIEW) << 40)
-_Z_INDEX = _Z.pixels * _ROW + ((_Z.pixels * _ROW) << 20) + (_Z.slabs << 40)
+
+
+class Sight:
+    """Three views of what lies within ``reach`` metres along the track."""
+
+    def __init__(self, x: Axis, y: Axis, z: Axis, reach: float) -> None:
+        self.reach, self.firsts = reach, np.array([[x.first], [y.first], [z.first]], np.float32)
+        # A step's share of its three flat indices, 20 bits each, so that one sum gives all three.
+        self.x = x.slabs + ((x.pixels * SLABS) << 20) + ((x.pixels * SLABS) << 40)
+        self.y = y.pixels * SLABS + ((y.slabs + _VIEW) << 20) + ((y.pixels * _ROW + 2 * _VIEW) << 40)
+        self.z = z.pixels * _ROW + ((z.pixels * _ROW) << 20) + (z.slabs << 40)
+
+    def draw(self, view: np.ndarray, steps: np.ndarray, origin: np.ndarray) -> None:
+        """Mark points, shaped (3, n) and counted in steps, in the flat views about an origin."""
+        steps = steps - (origin[:, None] + self.firsts)
+        x, y, z = steps
+        inside = (np.abs(x + self.firsts[0]) < self.reach / _STEP_M - 1) & (y >= 0) & (y < len(self.y))
+        inside &= (z >= 0) & (z < len(self.z))
+        x, y, z = steps.compress(inside, axis=1).astype(np.intp)
+        index = self.x.take(x) + self.y.take(y) + self.z.take(z)
+        view[index & 0xFFFFF] = view[(index >> 20) & 0xFFFFF] = view[index >> 40] = 1
+
+
+WIDE = Sight(
+    Axis.of(-12.5, 12.5, 0.8, [-4, -1.3, -0.45, 0, 0.45, 1.3, 4]),
+    Axis.of(-7, 7, 0.7, [-3, -1.2, -0.45, 0, 0.45, 1.2, 3]),
+    Axis.of(-0.9, 13, 2.5, [0.25, 0.8, 1.5, 2.4, 3.6, 5, 7]),
+    6.4,  # pieces overlap by as much, so one of them shows the whole view wherever they are cut
+)
+_ACROSS = Axis.of(-4, 4, 0.35, [-1.2, -0.5, -0.2, 0, 0.2, 0.5, 1.2])
+NEAR = Sight(_ACROSS, _ACROSS, Axis.of(-0.4, 13, 2, [0.3, 1, 1.7, 2.4, 3.1, 4.2, 6.5]), 4)
+SIGHTS = (WIDE, NEAR)  # a model without added classes takes only the first
 
 
 def _keys(x: np.ndarray) -> np.ndarray:
@@ -94,23 +118,23 @@ class Viewer:
                 place += trackside.up * np.quantile(lowest, _FLOOR_SHARE)
         return places
 
-    def views(self, feet: np.ndarray, trackside: Trackside) -> tuple[np.ndarray, np.ndarray]:
-        """Occupancy in each site's frame, shaped (candidates, 3, pixels, pixels, slabs); and the track's evidence."""
-        views, sites = np.zeros((len(feet), 3 * _VIEW), np.uint8), trackside.sites(feet)
-        for view, foot, rotation in zip(
+    def views(
+        self, feet: np.ndarray, trackside: Trackside, sights: Sequence[Sight] = (WIDE,)
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Occupancy in each site's frame, shaped (candidates, views, pixels, pixels, slabs); and the track's evidence."""
+        views, sites = np.zeros((len(feet), len(sights), 3 * _VIEW), np.uint8), trackside.sites(feet)
+        reach = max(sight.reach for sight in sights) + _ASKEW_M
+        for own, foot, rotation in zip(
             views, feet, (sites.rotations / _STEP_M).astype(np.float32), strict=True
         ):
-            steps = rotation @ self.xyz[:, self._strip(foot[0], _STRIP_M)]
-            steps -= (rotation @ foot.astype(np.float32))[:, None] + _FIRSTS
-            x, y, z = steps
-            inside = (np.abs(x + _X.first) < _SIGHT_M / _STEP_M - 1) & (y >= 0) & (y < len(_Y_INDEX))
-            inside &= (z >= 0) & (z < len(_Z_INDEX))
-            x, y, z = steps.compress(inside, axis=1).astype(np.intp)
-            index = _X_INDEX.take(x) + _Y_INDEX.take(y) + _Z_INDEX.take(z)
-            view[index & 0xFFFFF] = view[(index >> 20) & 0xFFFFF] = view[index >> 40] = 1
-        return views.reshape(-1, 3, PIXELS, PIXELS, SLABS), evidence_of(sites.relations)
+            steps = rotation @ self.xyz[:, self._strip(foot[0], reach)]
+            for view, sight in zip(own, sights, strict=True):
+                sight.draw(view, steps, rotation @ foot.astype(np.float32))
+        return views.reshape(-1, 3 * len(sights), PIXELS, PIXELS, SLABS), evidence_of(sites.relations)
 
 
 def mirrored(views: np.ndarray) -> np.ndarray:
     """The views of the same points with x reversed."""
-    return np.stack([views[:, 0, :, :, ::-1], views[:, 1, :, ::-1], views[:, 2, :, ::-1]], axis=1)
+    turned = views[:, :, :, ::-1].copy()
+    turned[:, ::3] = views[:, ::3, :, :, ::-1]  # seen along the track, x is the depth
+    return turned

@@ -8,35 +8,29 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import cKDTree
+from scipy.spatial.distance import cdist
 
+from rail_det.encoding.trackside import Trackside
+from rail_det.encoding.views import NEAR, Viewer
+from rail_det.network.export import load_describer
 from rail_det.network.pasting import Example
 
-_BANDS = 6  # of an object's height
-_TOP_M = 0.5  # one more band, under its top
-_SLIGHT_M = 0.12  # is added to each width, so that those of thin poles count as alike
-_HEIGHT_WEIGHT = 1.5
+_AT_A_TIME = 128
+# An example is in its site's frame, so its track runs along x on the side of negative y.
+_TRACKSIDE = Trackside([np.array([[-1.0, -3, 0], [1, -3, 0]])], True)
 _NEIGHBOURS = 5
-_LEAST_SHARE, _UNSURE_SHARE = 0.4, 0.2  # of the examples' neighbours, that a kind has
-_FARTHEST = 1.6  # the examples from that kind, in its own usual distance between neighbours
+_LEAST_SHARE, _UNSURE_SHARE = 0.5, 0.2  # of the examples' neighbours, that a kind has
+_FARTHEST = 1.4  # the examples from that kind, in its own usual distance between neighbours
 
 
-def _widths(xyz: np.ndarray) -> np.ndarray:
-    """In plan: the greatest, and that square to it."""
-    if len(xyz) < 3:
-        return np.zeros(2)
-    xy = xyz[:, :2] - xyz[:, :2].mean(axis=0)
-    return np.ptp(xy @ np.linalg.eigh(xy.T @ xy)[1], axis=0)
-
-
-def _outline(xyz: np.ndarray) -> np.ndarray:
-    """Numbers that are near each other for things of like shape, however they are turned or scanned."""
-    height = max(xyz[:, 2].max(), _TOP_M)
-    band = (xyz[:, 2] / height * _BANDS).clip(0, _BANDS - 1).astype(int)
-    parts = [*(xyz[band == n] for n in range(_BANDS)), xyz[xyz[:, 2] > height - _TOP_M]]
-    return np.append(
-        np.log(np.concatenate(list(map(_widths, parts))) + _SLIGHT_M), _HEIGHT_WEIGHT * np.log(height)
-    )
+def _features(examples: Sequence[Example]) -> np.ndarray:
+    """Rows that are near each other for things of like shape, however they are turned or scanned."""
+    describer, rows = load_describer(), []
+    for start in range(0, len(examples), _AT_A_TIME):
+        viewers = (Viewer(np.pad(one.xyz, ((0, 0), (0, 1)))) for one in examples[start : start + _AT_A_TIME])
+        views = np.concatenate([one.views(np.zeros((1, 3)), _TRACKSIDE, (NEAR,))[0] for one in viewers])
+        rows.append(describer.features(views))
+    return np.vstack(rows)
 
 
 class Likeness(NamedTuple):
@@ -45,15 +39,17 @@ class Likeness(NamedTuple):
     near: list[int]  # those of all kinds that it could be taken for
 
 
-def _likeness(own: np.ndarray, outlines: np.ndarray, kinds: np.ndarray) -> Likeness:
-    neighbours = kinds[cKDTree(outlines).query(own, min(_NEIGHBOURS, len(kinds)))[1]].ravel()
+def _likeness(own: np.ndarray, features: np.ndarray, kinds: np.ndarray) -> Likeness:
+    apart = cdist(own, features)
+    neighbours = kinds[apart.argsort(axis=1)[:, :_NEIGHBOURS]].ravel()
     votes = np.bincount(neighbours, np.bincount(kinds)[neighbours] ** -0.5)  # or common kinds would win
-    tree = cKDTree(like := outlines[kinds == votes.argmax()])
-    is_near = len(like) > 1 and np.median(tree.query(own)[0]) < _FARTHEST * np.median(
-        tree.query(like, 2)[0][:, 1]
-    )
+    like = kinds == votes.argmax()
+    usual = np.sort(cdist(features[like], features[like]), axis=1)[:, 1:2]
+    is_near = usual.size and np.median(apart[:, like].min(axis=1)) < _FARTHEST * np.median(usual)
     near, shares = np.flatnonzero(votes).tolist(), votes / votes.sum()
-    if is_near and shares.max() > _LEAST_SHARE:
+    if not is_near:
+        return Likeness(None, [], near)
+    if shares.max() > _LEAST_SHARE:
         return Likeness(int(votes.argmax()), [], near)
     return Likeness(None, np.flatnonzero(shares > _UNSURE_SHARE).tolist(), near)
 
@@ -65,14 +61,9 @@ def lookalikes(examples: Sequence[Example], simulated: Sequence[Example]) -> dic
     """
     if not simulated:
         return {}
-    outlines, kinds = (
-        np.array([_outline(one.xyz) for one in simulated]),
-        np.array([one.label for one in simulated]),
-    )
+    features, kinds = _features(simulated), np.array([one.label for one in simulated])
     nearest = {
-        label: _likeness(
-            np.array([_outline(one.xyz) for one in examples if one.label == label]), outlines, kinds
-        )
+        label: _likeness(_features([one for one in examples if one.label == label]), features, kinds)
         for label in {one.label for one in examples if one.label is not None}
     }
     claims = Counter(one.kind for one in nearest.values())

@@ -23,7 +23,7 @@ from rail_det.formats.versions import Format
 from rail_det.jobs.executors import progress_bar, start_workers
 from rail_det.jobs.work import Work, working_in
 from rail_det.network.detector import Detector
-from rail_det.network.export import load_detector, save_model
+from rail_det.network.export import load_describer, load_detector, save_model
 from rail_det.network.tuning import train
 from rail_det.prepare.cutters import CORE_LENGTH_M, PIECE_LENGTH_M
 from rail_det.prepare.dataset import prepare
@@ -132,7 +132,8 @@ def _with_classes(
                 "Label about 15, spread along the line, or leave the class out."
             )
     thresholds = dict.fromkeys(catalogue.names, _NEW_THRESHOLD) | dict(info.thresholds)
-    return detector.with_classes(catalogue), replace(info, catalogue=catalogue, thresholds=thresholds)
+    wider = detector.with_classes(catalogue, load_describer())
+    return wider, replace(info, catalogue=catalogue, thresholds=thresholds)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from rail_det.formats.versions import Content, Format
 
 SHIPPED = Path(__file__).parent.parent / "models" / "default.onnx"
 MEASURER = SHIPPED.with_name("measurer.onnx")  # part of the program, and the same for every model
+DESCRIBER = SHIPPED.with_name("describer.onnx")  # what the verifier of users' classes starts from
 INPUTS, OUTPUTS = ("occupancy", "views", "evidence"), ("maps", "verdicts")
 PILLAR_INPUTS, PILLAR_OUTPUTS = ("points", "counts", "cells", "canvas"), ("labels", "scores", "boxes")
 CHECKPOINT_SUFFIXES = (".pth", ".pt")

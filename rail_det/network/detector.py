@@ -10,10 +10,10 @@ from torch.nn import functional
 from rail_det.catalogue import Catalogue
 from rail_det.encoding.grid import Grid, decode
 from rail_det.encoding.trackside import Trackside
-from rail_det.encoding.views import Viewer
+from rail_det.encoding.views import SIGHTS, Sight, Viewer
 from rail_det.formats.dataset import Objects
 from rail_det.network.augment import LabelledPiece
-from rail_det.network.layers import Proposer, Verifier
+from rail_det.network.layers import Described, Proposer, Verifier
 from rail_det.network.targets import UNSURE, map_targets, verdict_targets
 
 TRAINING_GRID = Grid.over(-28.8, -16, 28.8, 16)  # pieces are shifted about under it
@@ -23,10 +23,9 @@ _EASIER = 3  # negatives of a piece that are drawn at random, and not for being 
 _JITTER_M, _JITTER_FACTORS = 0.1, (1, 1, 2.5)  # of a positive about its foot
 _GROUND_JITTER_M = 0.08
 _LABEL_SMOOTHING, _VERIFIER_WEIGHT = 0.01, 3
-ADDED_HEAD = (
-    "verifier.added.head.3"  # the last layer for added classes, which has three more outputs than those
-)
-_NEW_CLASS_HANDICAP = 1.0  # of its logit, under the mean of the known classes
+ADDED_ODDS = "verifier.added.odds.2"  # the last layer for added classes
+_NEW_CLASS_HANDICAP = 1.0  # of its heat's logit, under the mean of the known classes
+_NEW_CLASS_LOGIT = -3.0  # of its verdict
 
 
 class Detector(nn.Module):
@@ -51,23 +50,27 @@ class Detector(nn.Module):
         absent = self.load_state_dict(weights, strict=False).missing_keys
         return [key for key in absent if not key.endswith(("num_batches_tracked", "evidence.weight"))]
 
-    def with_classes(self, catalogue: Catalogue) -> "Detector":
-        """A copy for a catalogue that starts with this one's classes. The new ones start as unlikely everywhere."""
+    @property
+    def sights(self) -> tuple[Sight, ...]:
+        return SIGHTS[: 1 + bool(self.added)]
+
+    def with_classes(self, catalogue: Catalogue, described: Described) -> "Detector":
+        """A copy for a catalogue that starts with this one's classes. The new ones start as unlikely everywhere.
+
+        An added verifier starts from ``described``, if there is none yet.
+        """
         known, more = len(self.catalogue), len(catalogue) - len(self.catalogue)
         if not more:
             return self
-        start, earlier = self.verifier.added or self.verifier, self.added
-        weights = self.state_dict() | start.state_dict(prefix="verifier.added.")
+        wider = Detector(catalogue, self.bfloat16, self.added + more)
+        fresh = wider.state_dict() | described.state_dict(prefix="verifier.added.described.")
+        fresh[f"{ADDED_ODDS}.bias"].fill_(_NEW_CLASS_LOGIT)
+        weights = fresh | self.state_dict()
         for part, handicap in (("weight", 0), ("bias", _NEW_CLASS_HANDICAP)):
-            heat, verdict = weights[f"proposer.head.{part}"], weights[f"{ADDED_HEAD}.{part}"]
-            new_heat, new_verdict = (
-                rows.mean(dim=0, keepdim=True) - handicap for rows in (heat[:known], verdict[1:-2])
-            )
+            heat, odds = weights[f"proposer.head.{part}"], f"{ADDED_ODDS}.{part}"
+            new_heat = heat[:known].mean(dim=0, keepdim=True) - handicap
             weights[f"proposer.head.{part}"] = torch.cat([heat[:known], *[new_heat] * more, heat[known:]])
-            weights[f"{ADDED_HEAD}.{part}"] = torch.cat(
-                [verdict[: 1 + earlier], *[new_verdict] * more, verdict[-2:]]
-            )
-        wider = Detector(catalogue, self.bfloat16, earlier + more)
+            weights[odds] = torch.cat([weights[odds][: self.added], fresh[odds][self.added :]])
         wider.load_state_dict(weights)
         return wider.train(self.training)
 
@@ -154,7 +157,7 @@ class Detector(nn.Module):
         places[:, 2] = viewer.ground_under(places) + rng.normal(0, _GROUND_JITTER_M, len(places))
         labels, to_feet = verdict_targets(objects, places, self.catalogue)
         in_sites = (trackside.sites(places).rotations[:, :2, :2] @ to_feet[..., None])[..., 0]
-        return *viewer.views(places, trackside), labels, in_sites
+        return *viewer.views(places, trackside, self.sights), labels, in_sites
 
 
 def _lenient(logits: Tensor, shares: Tensor) -> Tensor:

@@ -4,19 +4,22 @@ import copy
 import io
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import onnx
 import torch
 from onnx import numpy_helper
 
-from rail_det.encoding.grid import LAYERS
-from rail_det.encoding.trackside import EVIDENCE
+from rail_det.encoding.candidates import smallest_inputs
 from rail_det.encoding.views import PIXELS, SLABS
 from rail_det.errors import RailDetError
-from rail_det.formats.model import INPUTS, OUTPUTS, ModelInfo
+from rail_det.formats.model import DESCRIBER, INPUTS, OUTPUTS, ModelInfo
 from rail_det.measure.closeups import HINTS, MEASURER_INPUTS
-from rail_det.network.detector import ADDED_HEAD, Detector
-from rail_det.network.layers import Measurer
+from rail_det.network.describing import Describing
+from rail_det.network.detector import ADDED_ODDS, Detector
+from rail_det.network.layers import Described, Measurer
+
+Network = TypeVar("Network", bound=torch.nn.Module)
 
 
 def save_network(
@@ -48,11 +51,7 @@ def save_network(
 
 
 def save_model(detector: Detector, info: ModelInfo, path: Path) -> None:
-    example = (
-        torch.zeros(1, 32, 32, LAYERS, dtype=torch.uint8),
-        torch.zeros(2, 3, PIXELS, PIXELS, SLABS, dtype=torch.uint8),
-        torch.zeros(2, EVIDENCE),
-    )
+    example = tuple(map(torch.from_numpy, smallest_inputs(detector.sights).values()))
     axes = {INPUTS[0]: {1: "rows", 2: "columns"}, INPUTS[1]: {0: "candidates"}, INPUTS[2]: {0: "candidates"}}
     axes |= {OUTPUTS[0]: {2: "half_rows", 3: "half_columns"}, OUTPUTS[1]: {0: "candidates"}}
     save_network(detector, example, (INPUTS, OUTPUTS), axes, info.metadata(), path)
@@ -75,19 +74,35 @@ def _weights(model: onnx.ModelProto) -> dict[str, torch.Tensor]:
     }
 
 
-def load_measurer_network(path: Path) -> Measurer:
-    network, weights = Measurer(), _weights(onnx.load(path))
+def save_describer(network: Describing, path: Path) -> None:
+    """Of its answers, only the way to the foot is kept."""
+    kept = Described()
+    kept.describer = network.describer
+    kept.to_foot.load_state_dict({name: values[-2:] for name, values in network.answers.state_dict().items()})
+    example = (torch.zeros(2, 3, PIXELS, PIXELS, SLABS),)
+    save_network(kept, example, (("views",), ("features", "to_feet")), {}, {}, path)
+
+
+def load_describer(path: Path = DESCRIBER) -> Described:
+    return _filled(Described(), path).eval()
+
+
+def _filled(network: Network, path: Path) -> Network:
     counters = {
         key: value for key, value in network.state_dict().items() if key.endswith("num_batches_tracked")
     }
-    network.load_state_dict(weights | counters)
+    network.load_state_dict(_weights(onnx.load(path)) | counters)
     return network
+
+
+def load_measurer_network(path: Path) -> Measurer:
+    return _filled(Measurer(), path)
 
 
 def load_detector(path: Path) -> Detector:
     model = onnx.load(path)
     weights, metadata = _weights(model), {entry.key: entry.value for entry in model.metadata_props}
-    added = len(weights[f"{ADDED_HEAD}.bias"]) - 3 if f"{ADDED_HEAD}.bias" in weights else 0
+    added = len(weights.get(f"{ADDED_ODDS}.bias", ()))
     detector = Detector(ModelInfo.of(metadata, path).catalogue, added=added)
     if absent := detector.load_weights(weights):
         raise RailDetError(f"{path} does not fit this release's network: it lacks {absent[0]}.")

@@ -1,5 +1,6 @@
-"""The three networks: one proposes candidates in a piece, one verifies each, and one measures it."""
+"""The networks: one proposes candidates in a piece, one verifies each, one describes it, and one measures it."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -10,8 +11,10 @@ from rail_det.encoding.views import SLABS
 from rail_det.measure.closeups import ANSWERS, HINTS
 
 _PRIOR_LOGIT = -5.0  # of a foot in a cell, before training
-_DROPOUT = 0.15
+_HIDDEN, _DROPOUT = 128, 0.15  # of a verifier's head
 _DEFERENCE = 0.5  # at 0 an added class ignores the other classes, and at 1 it gets only their background
+# What the first verifier gives this chance of being an asset, an added class takes only with the second.
+_CLAIMED, _OVERRULING, _OVERRULED_LOGITS = 0.5, 0.9, 6.0
 _EVIDENCE_GAIN = 4.0  # a few inputs must learn as fast as the towers' many
 
 
@@ -72,37 +75,94 @@ class Towers(nn.ModuleList):
         )
 
 
+class Describer(nn.Module):
+    """What any thing is like, as features from which its kind, its shape and the way to its foot can be read."""
+
+    FEATURES = 256
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.towers = Towers()
+        self.head = nn.Sequential(
+            nn.Linear(Towers.FEATURES, 384),
+            nn.SiLU(),
+            nn.Linear(384, self.FEATURES),
+            nn.SiLU(),
+            nn.LayerNorm(self.FEATURES),
+        )
+
+    def forward(self, views: Tensor) -> Tensor:
+        return self.head(self.towers(views))
+
+
+def _evidence_layer() -> nn.Linear:
+    """It starts at 0, which is also how the weights of a version 1 model, made without it, are completed."""
+    layer = nn.Linear(EVIDENCE, _HIDDEN, bias=False)
+    nn.init.zeros_(layer.weight)
+    return layer
+
+
+class Described(nn.Module):
+    """The describer's features, and the way to the foot."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.describer, self.to_foot = Describer(), nn.Linear(Describer.FEATURES, 2)
+
+    def forward(self, views: Tensor) -> tuple[Tensor, Tensor]:
+        return (features := self.describer(views)), self.to_foot(features).float()
+
+    @torch.no_grad()
+    def features(self, views: np.ndarray) -> np.ndarray:
+        return self.describer(torch.from_numpy(views).float()).numpy()
+
+
+class AddedVerifier(nn.Module):
+    """For users' classes, which have few examples: a small head on the describer."""
+
+    def __init__(self, classes: int) -> None:
+        super().__init__()
+        self.described = Described()
+        self.seen, self.evidence = nn.Linear(Describer.FEATURES, _HIDDEN), _evidence_layer()
+        self.odds = nn.Sequential(nn.ReLU(inplace=True), nn.Dropout(_DROPOUT), nn.Linear(_HIDDEN, classes))
+
+    def forward(self, views: Tensor, evidence: Tensor) -> tuple[Tensor, Tensor]:
+        """Each class's logarithmic odds against the background, and the way to the foot."""
+        features, to_foot = self.described(views)
+        return self.odds(self.seen(features) + self.evidence(evidence)).float(), to_foot
+
+
 class Verifier(nn.Module):
     """One verdict from a candidate's views and the track's evidence.
 
-    The last ``added`` classes have a verifier of their own, which can learn fast from few examples while this one
+    The last ``added`` classes have a verifier of their own, which gets the near views and can learn while this one
     stays as it is. It overrules this one the less easily, the surer this one is of an asset.
     """
 
     def __init__(self, classes: int, added: int = 0) -> None:
         super().__init__()
-        self.added = Verifier(added) if added else None
+        self.added = AddedVerifier(added) if added else None
         self.towers = Towers()
         self.head = nn.Sequential(
             nn.Dropout(_DROPOUT),
-            nn.Linear(Towers.FEATURES, 128),
+            nn.Linear(Towers.FEATURES, _HIDDEN),
             nn.ReLU(inplace=True),
-            nn.Linear(128, 1 + classes - added + 2),
+            nn.Linear(_HIDDEN, 1 + classes - added + 2),
         )
-        # It starts at 0, which is also how the weights of a version 1 model, made without it, are completed.
-        self.evidence = nn.Linear(EVIDENCE, 128, bias=False)
-        nn.init.zeros_(self.evidence.weight)
+        self.evidence = _evidence_layer()
 
     def forward(self, views: Tensor, evidence: Tensor) -> Tensor:
         own = self.head[2:](self.head[:2](self.towers(views)) + _EVIDENCE_GAIN * self.evidence(evidence))
         if self.added is None:
             return own
-        own, added = own.float(), self.added(views, evidence).float()
+        own, (odds, to_foot) = own.float(), self.added(views[:, 3:], evidence)
         first = own[:, :-2].log_softmax(dim=1)
         rest = first[:, :1]
-        odds = added[:, 1:-2] - added[:, :1] + _DEFERENCE * rest
-        to_foot = torch.lerp(own[:, -2:], added[:, -2:], rest.exp().detach())
-        return torch.cat([first, odds, to_foot], dim=1)
+        odds = odds + _DEFERENCE * rest
+        if not self.training:
+            claimed = first[:, 1:].amax(dim=1, keepdim=True).exp() > _CLAIMED
+            odds = odds - _OVERRULED_LOGITS * (claimed & (odds.sigmoid() < _OVERRULING))
+        return torch.cat([first, odds, torch.lerp(own[:, -2:], to_foot, rest.exp().detach())], dim=1)
 
 
 class Measurer(nn.Module):

@@ -2,6 +2,7 @@
 
 import time
 import timeit
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -17,7 +18,6 @@ from rail_det.encoding.candidates import find
 from rail_det.formats.dataset import Objects
 from rail_det.network.augment import LabelledPiece, augment
 from rail_det.network.detector import TRAINING_GRID, Detector
-from rail_det.network.optimiser import Muon
 from rail_det.network.pasting import Example, decoys_in, with_copies
 
 Pools = Sequence[Sequence[Example]]  # each is drawn from as often as any other
@@ -32,8 +32,9 @@ class Regime(NamedTuple):
 
 # With examples of users' classes, the first share of the time adapts the known classes, and the rest is for those.
 _ADAPTING, _PASTING, _ADAPTING_SHARE = Regime(2, 22), Regime(1, 40, 12, 16), 0.15
-# To adapt known classes takes a nudge. A new one needs features that the verifier has learned to discard.
-_LEARNING_RATE, _ADDED_RATE = 4e-4, 2e-3
+# To adapt known classes takes a nudge, and so does the describer. Only the head on that starts from nothing.
+# Of learning, by how a weight's name starts. The first that fits counts.
+_RATES = {"verifier.added.described.": 2e-4, "verifier.added.": 2e-3, "": 4e-4}
 _SIMULATED_LENIENCY = 0.1  # the simulator's clutter may be of a user's class, but most of it is not
 _DECOYS_FROM_SHARE = 0.27  # of the time
 _DECOY_POOLS = (15, 50, 200)  # so many of the likeliest
@@ -81,14 +82,14 @@ def _set_training(detector: Detector) -> None:
             module.eval()  # a few pieces would skew the statistics
 
 
-def _optimisers(detector: Detector) -> list[torch.optim.Optimizer]:
-    added = detector.verifier.added
-    others = [
-        weight for name, weight in detector.named_parameters() if not name.startswith("verifier.added.")
-    ]
-    optimisers = [torch.optim.AdamW(others, _LEARNING_RATE, weight_decay=_WEIGHT_DECAY, foreach=True)]
-    return optimisers + (
-        [Muon(added.parameters(), _ADDED_RATE, _WEIGHT_DECAY, detector.bfloat16)] if added else []
+def _optimiser(detector: Detector) -> torch.optim.Optimizer:
+    groups = defaultdict(list)
+    for name, weight in detector.named_parameters():
+        groups[next(rate for start, rate in _RATES.items() if name.startswith(start))].append(weight)
+    return torch.optim.AdamW(
+        [{"params": weights, "full_lr": rate} for rate, weights in groups.items()],
+        weight_decay=_WEIGHT_DECAY,
+        foreach=True,
     )
 
 
@@ -171,7 +172,7 @@ def _learn(
 ) -> int:
     """A step for each share of its time that the clock gives. Returns their number."""
     _set_training(detector)
-    sources, optimisers, steps = _sources(lessons, detector.catalogue.names, decoys), _optimisers(detector), 0
+    sources, optimiser, steps = _sources(lessons, detector.catalogue.names, decoys), _optimiser(detector), 0
     with _half_the_cores(), ThreadPoolExecutor(len(sources)) as threads:
         for steps, done in enumerate(clock, 1):
             halves = threads.map(
@@ -181,9 +182,9 @@ def _learn(
                 weight.grad = torch.add(own, simulated, out=torch.empty_like(weight))
             torch.nn.utils.clip_grad_norm_(_learning(detector), _MOST_GRADIENT)
             share = min(1, steps / _WARM_UP_STEPS) * (1 + np.cos(np.pi * min(done, _LAST_SHARE))) / 2
-            for optimiser in optimisers:
-                optimiser.param_groups[0]["lr"] = share * optimiser.defaults["lr"]
-            list(threads.map(lambda optimiser: optimiser.step(), optimisers))
+            for group in optimiser.param_groups:
+                group["lr"] = share * group["full_lr"]
+            optimiser.step()
             detector.zero_grad()
     return steps
 
@@ -200,17 +201,18 @@ def train(detector: Detector, lessons: Lessons, seconds: float, report: Callable
 
     detector.rng, detector.bfloat16 = np.random.default_rng(0), _bfloat16_is_faster()
     detector.to("cuda" if torch.cuda.is_available() else "cpu")
-    # Muon's steps are as large for noise as for a lesson, so added classes without labels must not learn at all.
-    if detector.verifier.added and set(detector.catalogue.names[-detector.added :]).isdisjoint(
-        lessons.labelled
-    ):
-        detector.verifier.added.requires_grad_(False)
+    if added := detector.verifier.added:
+        # Adam's steps are as large for noise as for a lesson, so added classes without labels must not learn at all.
+        names = detector.catalogue.names[-detector.added :]
+        added.requires_grad_(any(name in lessons.labelled for name in names))
+        added.described.describer.towers.requires_grad_(False)  # a few examples would only narrow them
     turn = _ADAPTING_SHARE if lessons.examples else 1
     steps = _learn(detector, lessons, _ADAPTING, clock(0, turn))
     if lessons.examples:
         # Among so many pasted posts, the first verifier would learn to doubt masts.
         for name, weight in detector.verifier.named_parameters():
-            weight.requires_grad_(name.startswith("added.") or not detector.verifier.added)
+            if detector.verifier.added and not name.startswith("added."):
+                weight.requires_grad_(False)
         # Only once it has some idea of the new classes can it say which of the line's things look like them.
         steps += _learn(detector, lessons, _PASTING, clock(turn, _DECOYS_FROM_SHARE))
         steps += _learn(

@@ -19,6 +19,7 @@ _CASE_LENGTHS_M, _CASE_THINNEST_M, _CASE_HEIGHTS_M = (0.4, 3.0), 0.3, (0.7, 3.0)
 _CASE_BASE_SHARE = 0.6  # of its length, which its base is at least
 _CHECKED_FROM_M = 0.8  # a lower thing would fail the checks that suit the others
 _PREVIEW_MARGIN_M = 2.0
+_TAUGHT_REACH_M = 15.0  # from a track; the networks learn a class no further out
 
 
 def own_points(points: np.ndarray, box: np.ndarray) -> np.ndarray:
@@ -60,6 +61,7 @@ def described(entry: AssetClass, label: int, pieces: Iterable[tuple[Path, Object
         entry,
         typical_size_m=(length, width, height),
         foot_fit=fit,
+        usual_reach_m=_TAUGHT_REACH_M,
         checks=entry.checks if height >= _CHECKED_FROM_M and half < entry.hit_within_m else (),
         duplicate_distance_m=max(entry.duplicate_distance_m, half, width if half else 0),
         negative_beyond_m=entry.negative_beyond_m + half,

@@ -95,7 +95,9 @@ class IntrusionTruth:
         """Whether a platform or a cutting may lie among some hits. No other ground comes near the profile."""
         s = self.line.s[self.course.query(xyz[::_EVERY, :2])[1]]
         first, last = s.min(initial=np.inf) - _BEYOND_M, s.max(initial=-np.inf) + _BEYOND_M
-        return bool(self.line.steep) or any(one.start < last and first < one.end for one in self.line.platforms)
+        return bool(self.line.steep) or any(
+            one.start < last and first < one.end for one in self.line.platforms
+        )
 
     def __call__(self, xyz: np.ndarray, owners: np.ndarray, parts: list[Part]) -> None:
         if not self._has_high_ground(xyz):

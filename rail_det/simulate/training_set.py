@@ -51,7 +51,7 @@ def short_survey(world: World, rng: Rng, clutter: Path | None = None) -> tuple[S
     return scene, degrade(Cloud.join(clouds), _FLAWED_SHARE, rng)
 
 
-def _centre_lines(scene: Scene) -> list[np.ndarray]:
+def centre_lines(scene: Scene) -> list[np.ndarray]:
     """The driven one first."""
     table = scene.line.way.truth(-OVERRUN, scene.line.length + OVERRUN)
     return [own[["x", "y", "z"]].to_numpy() for _, own in table.groupby("track") if len(own) > 1]
@@ -61,19 +61,19 @@ def feet_file(folder: Path, run: int, seed: int | str) -> Path:
     return folder / "feet" / f"{run}-{seed}.npz"
 
 
-def _scanned(seed: int, run: int, world: World, clutter: Path | None) -> tuple[Scene, Cloud, Tiles, Rng]:
+def scanned(seed: int, run: int, world: World, clutter: Path | None) -> tuple[Scene, Cloud, Tiles, Rng]:
     rng = np.random.default_rng([_STREAM, run, seed])
     scene, cloud = short_survey(world, rng, clutter)
     return scene, cloud, Tiles.of(cloud.xyz), rng
 
 
 def _write_feet(path: Path, scene: Scene, cloud: Cloud, tiles: Tiles, rng: Rng) -> None:
-    write_samples(path, foot_samples(scene, cloud, tiles, Trackside(_centre_lines(scene), True), rng))
+    write_samples(path, foot_samples(scene, cloud, tiles, Trackside(centre_lines(scene), True), rng))
 
 
 def write_feet(seed: int, run: int, folder: Path, world: World) -> None:
     """Write only the measurer's samples of one scene."""
-    _write_feet(feet_file(folder, run, seed), *_scanned(seed, run, world, None))
+    _write_feet(feet_file(folder, run, seed), *scanned(seed, run, world, None))
 
 
 def write_scene(
@@ -88,10 +88,10 @@ def write_scene(
 
     With ``feet``, the measurer's samples are written too.
     """
-    scene, cloud, tiles, rng = _scanned(seed, run, world, clutter)
+    scene, cloud, tiles, rng = scanned(seed, run, world, clutter)
     if feet:
         _write_feet(feet_file(folder, run, seed), scene, cloud, tiles, rng)
-    own, tracks = cloud[np.flatnonzero(cloud.uid)], _centre_lines(scene)
+    own, tracks = cloud[np.flatnonzero(cloud.uid)], centre_lines(scene)
     s = np.arange(-20, scene.line.length + 20, 2.0)
     route = Polyline(scene.line.point(s, rng.normal(0, 1), 0)[:, :2], s)
     entries, catalogue = list[PieceEntry](), world.catalogue

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from rail_det.catalogue import CATALOGUE, Catalogue
-from rail_det.simulate import cabinets, clutter, poles, scanners, shafts, signals, vegetation
+from rail_det.simulate import assemblies, cabinets, clutter, poles, scanners, shafts, signals, vegetation
 from rail_det.simulate.shapes import Mesh, Rng
 
 
@@ -142,6 +142,32 @@ TRAINING = replace(
 # What a fine-tune rehearses. Its clutter is labelled, so that a user's class can borrow the kind that is like it.
 REHEARSAL = replace(
     TRAINING, labelled={one.build.__name__: f"simulated_{one.build.__name__}" for one in CLUTTER}
+)
+
+# What the describer learns from: all kinds of clutter close together, each thing of its own design, and made-up things.
+_THINGS = (
+    *(
+        replace(one, per_km=40 if one.build.__module__ == poles.__name__ and one.radius < 1 else 14)
+        for one in CLUTTER
+        if one.build.__module__ != vegetation.__name__ and one.radius < 5
+    ),
+    Scatter(clutter.ticket_machine, 14, 3, 0.7),
+    Scatter(clutter.poster_case, 14, 3, 0.7),
+    Scatter(assemblies.assembly, 330, 2.4, 1.0),
+)
+THINGS = replace(
+    TRAINING,
+    clutter=(
+        *(one for one in CLUTTER if one.build not in {own.build for own in _THINGS}),
+        *(replace(one, prototypes=1000, steady=True) for one in _THINGS),
+    ),
+    clutter_amount=1.0,
+    overgrown=0.12,
+    stations_per_km=0.8,
+    # Displays are named only so that they can be left out.
+    labelled={
+        one.__name__: one.__name__ for one in (*(own.build for own in (*CLUTTER, *_THINGS)), poles.display)
+    },
 )
 
 # What the detector also learns from: rows of cabinets and low signals, among the things that look most like them.

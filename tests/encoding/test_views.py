@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from rail_det.encoding.trackside import Trackside, evidence_of
-from rail_det.encoding.views import Viewer, mirrored
+from rail_det.encoding.views import SIGHTS, Viewer, mirrored
 from rail_det.geometry.frames import frame, invert, levelling, transform
 
 TRACKS = [np.linspace([-40, y, 0.5], [40, y, 0.5], 21) for y in (0, 7)]
 
 
 def viewed(xyz, feet, trackside):
-    return Viewer(np.column_stack([xyz, xyz[:, 2]]).astype(np.float32)).views(feet, trackside)
+    return Viewer(np.column_stack([xyz, xyz[:, 2]]).astype(np.float32)).views(feet, trackside, SIGHTS)
 
 
 def test_a_site_looks_away_from_its_nearest_track():
@@ -26,7 +26,7 @@ def test_a_route_gives_a_frame_and_no_evidence():
 def test_a_point_shows_once_in_each_view_and_only_when_near():
     xyz = np.array([[10.01, 10.01, 3], [17, 10, 3]])
     views, _ = viewed(xyz, np.array([[10.0, 10, 0]]), Trackside(TRACKS, True))
-    assert views.sum(axis=(2, 3, 4)).tolist() == [[1, 1, 1]]
+    assert views.sum(axis=(2, 3, 4)).tolist() == [[1] * 6]
     assert views[0, 2, 24, 24, 4] == 1
 
 

@@ -120,5 +120,5 @@ def test_a_class_that_was_added_in_review_gets_its_size_and_a_head(furnished, tm
     source = Source([furnished.scan], furnished.trajectory)
     again = tune.finetune_on_labels(source, tmp_path / "again", minutes=0.05, model=tuned.model)
     before, after = (load_detector(one.model).verifier for one in (tuned, again))
-    assert after.added.head[1].weight.equal(before.added.head[1].weight)
+    assert after.added.seen.weight.equal(before.added.seen.weight)
     assert not after.head[1].weight.equal(before.head[1].weight)

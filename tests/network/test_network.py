@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from scipy.special import softmax
 
 from rail_det.catalogue import CATALOGUE
 from rail_det.detect.models import open_onnx
@@ -10,7 +11,7 @@ from rail_det.formats.dataset import Objects
 from rail_det.formats.model import SHIPPED
 from rail_det.geometry.boxes import footprints, volume_iou
 from rail_det.network.augment import LabelledPiece, augment
-from rail_det.network.export import load_detector
+from rail_det.network.export import load_describer, load_detector
 from rail_det.network.optimiser import Muon
 from rail_det.network.targets import UNSURE, map_targets, verdict_targets
 from tests.support import RELEASED
@@ -67,6 +68,20 @@ def test_a_released_model_is_completed_for_fine_tuning():
     assert (
         np.abs(completed.run_verifier(views, evidence) - as_stored.run_verifier(views, evidence)).max() < 2e-3
     )
+
+
+@pytest.mark.parametrize(("logit", "winner"), [(2.5, "mast"), (6.0, "lamp_post")])
+def test_an_added_class_takes_a_mast_only_if_it_is_sure(logit, winner):
+    catalogue = CATALOGUE.with_names(["lamp_post"])
+    detector = load_detector(SHIPPED).with_classes(catalogue, load_describer()).eval()
+    first, added = detector.verifier.head[3], detector.verifier.added.odds[2]
+    first.weight.data[:], added.weight.data[:] = 0, 0
+    first.bias.data[:5], added.bias.data[:] = torch.tensor([0, 1.5, -9, -9, -9]), logit
+    verdict = detector.run_verifier(
+        np.zeros((1, 6, 48, 48, 8), np.uint8), np.zeros((1, EVIDENCE), np.float32)
+    )
+    chances = softmax(verdict[0, :-2])[1:]
+    assert catalogue.names[chances.argmax()] == winner and chances.max() > 0.8
 
 
 def test_muon_solves_a_badly_scaled_regression():

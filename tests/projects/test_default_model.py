@@ -2,10 +2,15 @@
 
 import sys
 
+import numpy as np
+import torch
+
 from rail_det.formats.dataset import read_dataset
 from rail_det.measure.calibration import errors_of
 from rail_det.measure.feet import load_measurer
 from rail_det.measure.samples import read_samples
+from rail_det.network.export import load_describer
+from rail_det.simulate.thing_samples import thing_samples
 from rail_det.simulate.training_set import feet_file
 from tests.support import ROOT, SMALL, command, detect_into
 
@@ -41,3 +46,18 @@ def test_the_cards_commands_give_networks_that_work(tmp_path):
     script("train_measurer.py", "--data", data, "--steps", 10, "--float32", "--out", measurer, "--go-on")
     masts = errors_of(load_measurer(measurer), read_samples(feet_file(data, 4, 0))).query("fit == 'shaft'")
     assert masts["height"].median() < 2  # an untrained network is out by the whole mast
+
+
+def test_the_describers_command_learns_the_way_to_a_foot(tmp_path):
+    options = "--scenes", 1, "--steps", 40, "--batch", 16, "--out", tmp_path / "describer.onnx"
+    command(sys.executable, ROOT / "projects/default_model/train_describer.py", *options)
+    samples = thing_samples(0)
+    things = np.flatnonzero(samples["kinds"])[:100]
+    views, wanted = np.unpackbits(samples["views"][things], axis=-1), samples["to_feet"][things]
+
+    @torch.no_grad()
+    def error(*path):
+        return np.abs(load_describer(*path)(torch.from_numpy(views).float())[1].numpy() - wanted).mean()
+
+    assert error() < 0.7 * np.abs(wanted).mean()  # the shipped one, which shows that samples and file agree
+    assert error(tmp_path / "describer.onnx") < 0.3  # an untrained one is out by half a metre
