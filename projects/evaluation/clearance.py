@@ -43,7 +43,7 @@ def main(args: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("out/clearance"))
     parser.add_argument("--surveys", type=int, default=8, help="for each scanner")
-    parser.add_argument("--seed", type=int, default=70000)
+    parser.add_argument("--seed", type=int, default=71000)
     options = parser.parse_args(args)
     surveys = [
         (options.out / f"{name}-{seed}", seed, name)

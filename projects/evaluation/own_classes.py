@@ -19,7 +19,7 @@ from rail_det.simulate.worlds import FURNISHED
 def main(args: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("out/own_classes"))
-    parser.add_argument("--seed", type=int, default=90)
+    parser.add_argument("--seeds", type=int, nargs=2, default=[100, 102], help="of the two lines")
     parser.add_argument("--minutes", type=float, default=5.0)
     parser.add_argument(
         "--classes", nargs="+", default=["lamp_post", "sign"], choices=FURNISHED.labelled.values()
@@ -27,9 +27,9 @@ def main(args: list[str] | None = None) -> None:
     options = parser.parse_args(args)
     out, names = options.out, ["mast", *options.classes]
     labels = LabelFields(uid=NO_UID, numbers={name: FURNISHED.catalogue[name].point_label for name in names})
-    for n, (name, length) in enumerate((("labelled", 1500), ("other", 6000))):
+    for name, length, seed in zip(("labelled", "other"), (1500, 6000), options.seeds, strict=True):
         if not (out / name / "scan.laz").exists():
-            simulate(out / name, length, seed=options.seed + n, world="furnished")
+            simulate(out / name, length, seed=seed, world="furnished")
     labelled, other = (
         Source([out / name / "scan.laz"], out / name / "trajectory.csv") for name in ("labelled", "other")
     )

@@ -51,7 +51,7 @@ def main(args: list[str] | None = None) -> None:
         "--baseline", type=Path, help="a PointPillars checkpoint, to score under --recipe paper"
     )
     parser.add_argument("--surveys", type=int, default=12, help="the size of the sets")
-    parser.add_argument("--seed", type=int, default=40000)
+    parser.add_argument("--seed", type=int, default=41000)
     options = parser.parse_args(args)
     surveys = {
         name: {

@@ -33,7 +33,7 @@ def main(args: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("out/tracks"))
     parser.add_argument("--surveys", type=int, default=8, help="for each scanner")
-    parser.add_argument("--seed", type=int, default=30000)
+    parser.add_argument("--seed", type=int, default=31000)
     options = parser.parse_args(args)
     rows = []
     for n, scanner in enumerate(LENGTHS_M):
