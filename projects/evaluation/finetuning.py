@@ -48,7 +48,7 @@ def decisions(register: Register, true: pd.DataFrame) -> dict:
 def main(args: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("out/finetuning"))
-    parser.add_argument("--seed", type=int, default=77)
+    parser.add_argument("--seed", type=int, default=177)
     parser.add_argument("--minutes", type=float, default=5.0)
     options = parser.parse_args(args)
     out = options.out
