@@ -119,7 +119,7 @@ class Viewer:
         return places
 
     def views(
-        self, feet: np.ndarray, trackside: Trackside, sights: Sequence[Sight] = (WIDE,)
+        self, feet: np.ndarray, trackside: Trackside, sights: Sequence[Sight]
     ) -> tuple[np.ndarray, np.ndarray]:
         """Occupancy in each site's frame, shaped (candidates, views, pixels, pixels, slabs); and the track's evidence."""
         views, sites = np.zeros((len(feet), len(sights), 3 * _VIEW), np.uint8), trackside.sites(feet)

@@ -11,6 +11,7 @@ from rail_det.encoding.trackside import Trackside
 from rail_det.encoding.views import NEAR, Viewer
 from rail_det.geometry.frames import rotation_z
 from rail_det.geometry.grids import one_per_cell
+from rail_det.prepare.dataset import VOXEL_M
 from rail_det.simulate import assemblies, poles
 from rail_det.simulate.casting import LEAD
 from rail_det.simulate.scene import Scene
@@ -24,7 +25,7 @@ _STRANGER, _MADE_UP = poles.display.__name__, assemblies.assembly.__name__
 KINDS = ("nothing", *(name for name in THINGS.catalogue.names if name not in (_STRANGER, _MADE_UP)))
 NO_KIND = -1  # a made-up thing's, which may be like any
 _RUN = 6  # the run number of its scenes, which no other dataset uses
-_VOXEL_M, _FEWEST_POINTS = 0.05, 12  # the voxels are those of the default recipe
+_FEWEST_POINTS = 12
 _KEPT_SHARES = (1, 1, 1, 0.6, 0.35)  # of the points, in each look at a scene
 _JITTERS_M, _GROUND_JITTER_M = (0.04, 0.1, 0.1, 0.25), 0.09
 _EMPTY_SHARE, _CLEAR_M = 0.35, 0.9  # places that are no thing's, for each thing; and how far from any foot
@@ -63,7 +64,7 @@ def thing_samples(seed: int) -> Samples:
     origin = scene.line.point(scene.line.length / 2, 0, 0)
     floor, raised = ((part - origin) @ turn for part in sift(tiles))
     xyz = np.vstack([floor, raised])
-    xyz = xyz[one_per_cell(xyz, _VOXEL_M)]
+    xyz = xyz[one_per_cell(xyz, VOXEL_M)]
     trackside = Trackside([(line - origin) @ turn for line in centre_lines(scene)], True)
     feet = (np.array([one.foot for one in scene.assets]) - origin) @ turn
     counts = np.bincount(cloud.uid, minlength=len(feet) + 1)[1:]
